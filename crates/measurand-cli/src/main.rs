@@ -1,0 +1,3 @@
+//! The `measurand` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Tables, line files and transcripts read as batches of columns for Measurand.

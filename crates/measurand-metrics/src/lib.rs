@@ -1,0 +1,7 @@
+//! Formulas, text tokenizers, intervals and tests for Measurand.
+//!
+//! This crate knows nothing of files, networks or models. Most users want the `measurand` crate.
+
+pub mod definition;
+
+pub mod progress;

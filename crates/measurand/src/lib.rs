@@ -1,0 +1,1 @@
+//! Score a model's output: classification metrics, BLEU and its relatives, perplexity and BERTScore.
