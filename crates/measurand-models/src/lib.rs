@@ -1,1 +1,15 @@
 //! N-gram and transformer models that yield log-probabilities and embeddings for Measurand.
+//!
+//! N-gram models are always there. The feature `neural` adds transformers read from a folder, and
+//! `hub` adds downloads from Hugging Face.
+
+mod error;
+
+#[cfg(feature = "neural")]
+pub mod backend;
+#[cfg(feature = "neural")]
+mod files;
+
+pub use error::{Error, Result};
+#[cfg(feature = "neural")]
+pub use files::{Folder, ModelFiles};
