@@ -9,6 +9,7 @@ mod error;
 pub mod backend;
 #[cfg(feature = "neural")]
 mod files;
+pub mod ngram;
 
 pub use error::{Error, Result};
 #[cfg(feature = "neural")]
