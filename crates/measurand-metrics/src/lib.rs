@@ -5,3 +5,5 @@
 pub mod definition;
 
 pub mod progress;
+
+pub mod statistics;
