@@ -1,3 +1,5 @@
 //! The `measurand` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    measurand_cli::run(std::env::args_os()).into()
+}

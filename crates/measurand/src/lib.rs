@@ -1,1 +1,25 @@
 //! Score a model's output: classification metrics, BLEU and its relatives, perplexity and BERTScore.
+
+#[cfg(feature = "clap")]
+mod choice;
+mod error;
+mod inference;
+mod ledger;
+pub mod output;
+pub mod render;
+pub mod report;
+mod require;
+mod rows;
+mod run;
+mod state;
+mod threads;
+
+pub use error::{Error, ErrorKind, Result};
+pub use measurand_metrics::{definition, progress};
+pub use report::Report;
+pub use rows::{Cell, Rows};
+pub use run::{Run, Statistics, Test};
+pub use state::{Tally, saved_task};
+
+/// The version of this library, which signatures and reports name.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

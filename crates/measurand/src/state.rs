@@ -1,0 +1,111 @@
+//! Tallies, and the bytes in which they are saved to be merged later.
+//!
+//! A state is [`MAGIC`], the format's version and the CRC-32 of the rest (both little-endian `u32`s),
+//! then two CBOR values: the task's name and the tally.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::report::{Report, Task};
+use crate::{Error, Result, Run};
+
+const MAGIC: &[u8] = b"measurand state\n";
+const FORMAT: u32 = 1;
+
+/// A task's running statistics, which can be saved, merged with other shards' and reported on.
+pub trait Tally: Serialize + DeserializeOwned + Send + Sync {
+    /// The task that this tallies.
+    const TASK: Task;
+
+    /// Adds the items of `other`. Different settings are an error that names them, and leave `self` as it was.
+    fn merge(&mut self, other: Self) -> Result<()>;
+
+    /// The report on all items so far.
+    fn report(&self, run: &Run) -> Result<Report>;
+
+    /// Whether a tally read from bytes holds together, so that no index in it is out of range.
+    #[doc(hidden)]
+    fn is_valid(&self) -> bool;
+
+    /// The tally as a state file's bytes.
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = [MAGIC, &FORMAT.to_le_bytes(), &[0; 4]].concat();
+        let body = bytes.len();
+        ciborium::into_writer(&Self::TASK, &mut bytes).map_err(Error::input)?;
+        ciborium::into_writer(self, &mut bytes).map_err(Error::input)?;
+        let checksum = crc32fast::hash(&bytes[body..]);
+        bytes[body - 4..body].copy_from_slice(&checksum.to_le_bytes());
+        Ok(bytes)
+    }
+
+    /// Reads what [`Tally::to_bytes`] wrote, in this or an earlier version.
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (task, rest) = open(bytes)?;
+        if task != Self::TASK {
+            return Err(Error::input(format!(
+                "this is a state of `{task}`, not of `{}`",
+                Self::TASK
+            )));
+        }
+        let tally: Self = ciborium::from_reader(rest).map_err(|error| damaged().context(error))?;
+        tally.is_valid().then_some(tally).ok_or_else(damaged)
+    }
+}
+
+/// The task whose tally a state file's bytes hold.
+pub fn saved_task(bytes: &[u8]) -> Result<Task> {
+    open(bytes).map(|(task, _)| task)
+}
+
+fn open(bytes: &[u8]) -> Result<(Task, &[u8])> {
+    let rest = (bytes.strip_prefix(MAGIC))
+        .ok_or_else(|| Error::input("not a Measurand state; --save-state writes one"))?;
+    let (&format, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+    let (&checksum, mut body) = rest.split_first_chunk().ok_or_else(damaged)?;
+    let format = u32::from_le_bytes(format);
+    if format != FORMAT {
+        return Err(Error::input(format!(
+            "the state has format {format}, and Measurand {} reads format {FORMAT}",
+            crate::VERSION
+        )));
+    }
+    if crc32fast::hash(body) != u32::from_le_bytes(checksum) {
+        return Err(damaged());
+    }
+    let task = ciborium::from_reader(&mut body).map_err(|_| damaged())?;
+    Ok((task, body))
+}
+
+fn damaged() -> Error {
+    Error::input("the state is damaged or cut off; score its shard again")
+}
+
+/// Refuses to merge shards whose settings, as signatures or `flag:value` lists, are not the same.
+///
+/// The settings must leave out our version, so that a later one merges an earlier one's states.
+pub(crate) fn check_same_settings(ours: &str, theirs: &str) -> Result<()> {
+    if ours == theirs {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the shards were scored with different settings:\n  {ours}\n  {theirs}"
+    )))
+}
+
+/// Pairs two shards' systems by position. Their names may differ, since they often come from the shards' files.
+pub(crate) fn merge_system_names(ours: &mut [String], theirs: &[String]) -> Result<()> {
+    let moved = |(ours_here, theirs_here): (&String, &String)| {
+        ours_here != theirs_here && ours.contains(theirs_here)
+    };
+    if ours.len() != theirs.len() || ours.iter().zip(theirs).any(moved) {
+        return Err(Error::input(format!(
+            "the shards hold different systems, or the same in another order: {ours:?} and {theirs:?}"
+        )));
+    }
+    for (number, (ours, theirs)) in (1..).zip(ours.iter_mut().zip(theirs)) {
+        if ours != theirs {
+            *ours = format!("system {number}");
+        }
+    }
+    Ok(())
+}
