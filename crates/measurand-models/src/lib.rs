@@ -9,7 +9,11 @@ mod error;
 pub mod backend;
 #[cfg(feature = "neural")]
 mod files;
+#[cfg(feature = "neural")]
+pub mod hub;
 pub mod ngram;
+#[cfg(feature = "neural")]
+pub mod tokenizer;
 
 pub use error::{Error, Result};
 #[cfg(feature = "neural")]
