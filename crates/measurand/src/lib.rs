@@ -5,6 +5,8 @@ mod choice;
 mod error;
 mod inference;
 mod ledger;
+#[cfg(feature = "neural")]
+mod neural;
 pub mod output;
 pub mod render;
 pub mod report;
@@ -16,6 +18,8 @@ mod threads;
 
 pub use error::{Error, ErrorKind, Result};
 pub use measurand_metrics::{definition, progress};
+#[cfg(feature = "neural")]
+pub use neural::{Arithmetic, Device, NeuralOptions};
 pub use report::Report;
 pub use rows::{Cell, Rows};
 pub use run::{Run, Statistics, Test};

@@ -5,6 +5,8 @@ mod description;
 mod sentencepiece;
 mod settings;
 mod slow;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
