@@ -16,8 +16,15 @@
 
 mod column;
 mod error;
+#[cfg(feature = "files")]
+mod files;
 mod options;
 
 pub use column::{Buffer, Cell, Column, Texts, Values, is_missing_text};
 pub use error::{Error, Result, excerpt};
+#[cfg(feature = "files")]
+pub use files::{
+    Batch, Batches, Content, Inputs, Role, Slot, System, Table, TextBlock, TextStream,
+    names_from_paths,
+};
 pub use options::{Format, Header, InputOptions, Unmatched};

@@ -91,13 +91,26 @@ impl<'a> Texts<'a> {
         owner: Arc<O>,
         cut: impl for<'o> FnOnce(&'o O) -> Vec<&'o str>,
     ) -> Self {
-        // SAFETY: the cells borrow from the inside of the `Arc`, which is stored beside them and
-        // only ever shared. `as_slice` shortens their lifetime again to that of `self`.
-        let cells = unsafe { std::mem::transmute::<Vec<&str>, Vec<&'a str>>(cut(&owner)) };
-        Self {
-            cells: cells.into(),
-            owner: Some(owner),
-        }
+        let one = Self::several_within(owner, |owner| Some(vec![cut(owner)]));
+        one.and_then(|mut one| one.pop())
+            .expect("one column was cut")
+    }
+
+    /// As [`within`](Self::within), for several columns of one owner, or none.
+    pub(crate) fn several_within<O: Send + Sync + 'a>(
+        owner: Arc<O>,
+        cut: impl for<'o> FnOnce(&'o O) -> Option<Vec<Vec<&'o str>>>,
+    ) -> Option<Vec<Self>> {
+        let texts = cut(&owner)?.into_iter().map(|cells| {
+            // SAFETY: the cells borrow from the inside of the `Arc`, which is stored beside them
+            // and only ever shared. `as_slice` shortens their lifetime again to that of `self`.
+            let cells = unsafe { std::mem::transmute::<Vec<&str>, Vec<&'a str>>(cells) };
+            Self {
+                cells: cells.into(),
+                owner: Some(owner.clone()),
+            }
+        });
+        Some(texts.collect())
     }
 
     /// Every cell.

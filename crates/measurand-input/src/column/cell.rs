@@ -227,7 +227,7 @@ impl Column<'_> {
     }
 
     fn items_of<'i>(&self, row: usize, mut items: Column<'i>) -> Column<'i> {
-        items.origin = self.origin.with_rows(Rows::All(self.origin.line(row)));
+        items.origin = self.origin.with_rows(Rows::All(self.origin.rows.line(row)));
         items
     }
 

@@ -150,6 +150,12 @@ impl<'a> Column<'a> {
         self
     }
 
+    #[cfg(feature = "files")]
+    pub(crate) fn on_rows(mut self, rows: Rows) -> Self {
+        self.origin.rows = rows;
+        self
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.values.len()

@@ -39,6 +39,16 @@ pub(crate) enum Rows {
     Each(Buffer<'static, u64>),
 }
 
+impl Rows {
+    pub fn line(&self, row: usize) -> u64 {
+        match self {
+            Self::From(first) => first + row as u64,
+            Self::All(line) => *line,
+            Self::Each(lines) => lines[row],
+        }
+    }
+}
+
 impl Default for Rows {
     fn default() -> Self {
         Self::From(0)
@@ -52,14 +62,6 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    pub fn line(&self, row: usize) -> u64 {
-        match &self.rows {
-            Rows::From(first) => first + row as u64,
-            Rows::All(line) => *line,
-            Rows::Each(lines) => lines[row],
-        }
-    }
-
     pub fn slice(&self, rows: Range<usize>) -> Self {
         self.with_rows(match &self.rows {
             Rows::From(first) => Rows::From(first + rows.start as u64),
@@ -80,7 +82,7 @@ impl Origin {
     }
 
     pub fn place(&self, row: usize) -> String {
-        let line = self.line(row);
+        let line = self.rows.line(row);
         self.describe(&match self.source.as_ref().and_then(|source| source.unit) {
             None => format!("[{line}]"),
             Some(_) if line == 0 => ", a key that it lacks".to_owned(),

@@ -1,0 +1,288 @@
+//! Files joined by a key. Their chosen columns are held in memory.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use measurand_metrics::progress::Progress;
+use rayon::prelude::*;
+
+use super::{Job, Pick, Plan, key};
+use crate::column::{Rows, TextBuilder};
+use crate::files::format::Part;
+use crate::files::naming::listing;
+use crate::files::table::Feed;
+use crate::files::{Batch, Content};
+use crate::{Cell, Column, Error, Result, Unmatched, Values, excerpt};
+
+const BATCH_ROWS: usize = 4096;
+
+/// A row of a file: its part, and its row in that.
+type Place = (u32, u32);
+
+pub(crate) struct Join {
+    joined: Arc<Joined>,
+    next: usize,
+    /// What was done with unmatched keys.
+    pub notes: Vec<String>,
+}
+
+struct Joined {
+    plan: Arc<Plan>,
+    files: Vec<File>,
+    /// For each file, where it has each row of the result.
+    places: Vec<Vec<Option<Place>>>,
+}
+
+struct File {
+    name: String,
+    parts: Vec<Part>,
+}
+
+impl File {
+    fn read(mut feed: Feed, progress: &Progress) -> Result<Self> {
+        let mut parts = Vec::new();
+        loop {
+            let blocks = feed.next_blocks(32);
+            if blocks.is_empty() {
+                break;
+            }
+            let parsed: Vec<_> = blocks
+                .into_par_iter()
+                .flat_map_iter(|block| block)
+                .collect();
+            parts.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
+            progress.check()?;
+        }
+        match parts.is_empty() {
+            true => Err(feed.file.error("the file has no rows")),
+            false => Ok(Self {
+                name: feed.file.name,
+                parts,
+            }),
+        }
+    }
+
+    fn cell(&self, column: usize, (part, row): Place) -> (&Column<'static>, usize) {
+        (&self.parts[part as usize][column], row as usize)
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place> {
+        let rows = |(at, part): (u32, &Part)| (0..part[0].len() as u32).map(move |row| (at, row));
+        (0..).zip(&self.parts).flat_map(rows)
+    }
+}
+
+/// Every key of every file, in the order in which they are first seen.
+struct Keys<'f> {
+    keys: Vec<Cow<'f, str>>,
+    places: Vec<Vec<Option<Place>>>,
+}
+
+impl<'f> Keys<'f> {
+    fn index(files: &'f [File], plan: &Plan, progress: &Progress) -> Result<Self> {
+        let mut rows =
+            HashMap::with_capacity(files[0].parts.iter().map(|part| part[0].len()).sum());
+        let (mut keys, mut all) = (Vec::new(), Vec::new());
+        for (file, at) in files.iter().zip(&plan.keys) {
+            let mut places = vec![None; keys.len()];
+            for place in file.places() {
+                progress.check()?;
+                let (column, row) = file.cell(at.column, place);
+                let id = key(column, row);
+                if id.is_empty() {
+                    return Err(column.error(row, "the key (--id) is empty"));
+                }
+                let joined = *rows.entry(id).or_insert_with_key(|id| {
+                    keys.push(id.clone());
+                    places.push(None);
+                    keys.len() - 1
+                });
+                if let Some(earlier) = places[joined].replace(place) {
+                    let (first, first_row) = file.cell(at.column, earlier);
+                    let (id, first) = (excerpt(&keys[joined]), first.place(first_row));
+                    return Err(column.error(
+                        row,
+                        format!("duplicate key {id} (--id); it is also at {first}"),
+                    ));
+                }
+            }
+            all.push(places);
+        }
+        all.iter_mut()
+            .for_each(|places| places.resize(keys.len(), None));
+        Ok(Self { keys, places: all })
+    }
+
+    /// For each file that lacks keys among `rows`, a sentence that names them.
+    fn lacking(&self, files: &[File], rows: impl Fn(usize) -> bool) -> Vec<String> {
+        let sentence = |(file, places): (&File, &Vec<Option<Place>>)| {
+            let absent: Vec<_> = (0..places.len())
+                .filter(|&row| places[row].is_none() && rows(row))
+                .collect();
+            let holder = self
+                .places
+                .iter()
+                .position(|places| absent.first().is_some_and(|&row| places[row].is_some()))?;
+            let ids = listing(absent.iter().map(|&row| &self.keys[row]), 5);
+            Some(format!(
+                "{} lacks {} key(s) found in {}: {ids}",
+                file.name,
+                absent.len(),
+                files[holder].name
+            ))
+        };
+        files
+            .iter()
+            .zip(&self.places)
+            .filter_map(sentence)
+            .collect()
+    }
+}
+
+impl Join {
+    pub fn new(feeds: Vec<Feed>, plan: Arc<Plan>, progress: &Progress) -> Result<Self> {
+        let files: Vec<_> = feeds
+            .into_iter()
+            .map(|feed| File::read(feed, progress))
+            .collect::<Result<_>>()?;
+        let keys = Keys::index(&files, &plan, progress)?;
+        // The truth is chosen first, so without files of it, it is in the first slot.
+        let holders: Vec<_> = match plan.references {
+            0 => plan.slots[0].iter().map(|at| at.table).collect(),
+            references => (0..references).collect(),
+        };
+        let keep = |row: usize| match plan.unmatched {
+            Unmatched::Empty => holders
+                .iter()
+                .any(|&table| keys.places[table][row].is_some()),
+            _ => keys.places.iter().all(|places| places[row].is_some()),
+        };
+        let kept: Vec<_> = (0..keys.keys.len()).filter(|&row| keep(row)).collect();
+        let left_out = keys.lacking(&files, |row| !keep(row));
+        if kept.is_empty() {
+            return Err(Error::Usage(format!(
+                "the files share no key: {}",
+                left_out.join("; ")
+            )));
+        } else if plan.unmatched == Unmatched::Error && !left_out.is_empty() {
+            return Err(Error::Usage(format!(
+                "{}; pass --unmatched empty or --unmatched drop to go on",
+                left_out.join("; ")
+            )));
+        }
+        let emptied = keys
+            .lacking(&files, keep)
+            .into_iter()
+            .map(|lack| format!("{lack}; they count as empty"));
+        let notes = emptied
+            .chain(
+                left_out
+                    .iter()
+                    .map(|lack| format!("{lack}; they are left out")),
+            )
+            .collect();
+        let places = keys
+            .places
+            .iter()
+            .map(|places| kept.iter().map(|&row| places[row]).collect())
+            .collect();
+        Ok(Self {
+            joined: Arc::new(Joined {
+                plan,
+                files,
+                places,
+            }),
+            next: 0,
+            notes,
+        })
+    }
+
+    /// Up to `count` jobs; none at the end.
+    pub fn next_jobs(&mut self, count: usize) -> Vec<Job> {
+        let total = self.joined.places[0].len();
+        let starts = (self.next..total).step_by(BATCH_ROWS).take(count);
+        self.next = total.min(self.next + count * BATCH_ROWS);
+        let job = |start: usize| -> Job {
+            let joined = Arc::clone(&self.joined);
+            Box::new(std::iter::once_with(move || {
+                joined.batch(start..total.min(start + BATCH_ROWS))
+            }))
+        };
+        starts.map(job).collect()
+    }
+}
+
+impl Joined {
+    fn batch(&self, rows: Range<usize>) -> Result<Batch> {
+        let column = |table, column| {
+            let at = Pick { table, column };
+            // A row that one file lacks takes its key and its truth from another.
+            let mut groups = self.plan.slots.iter().chain([&self.plan.keys]);
+            self.gather(
+                at,
+                groups
+                    .find(|group| group.contains(&at))
+                    .map_or(&[], Vec::as_slice),
+                rows.clone(),
+            )
+        };
+        let part = |(table, file): (usize, &File)| {
+            (0..file.parts[0].len())
+                .map(|at| column(table, at))
+                .collect()
+        };
+        self.plan.batch(
+            &self
+                .files
+                .iter()
+                .enumerate()
+                .map(part)
+                .collect::<Vec<Part>>(),
+        )
+    }
+
+    fn gather(&self, own: Pick, others: &[Pick], rows: Range<usize>) -> Column<'static> {
+        let find = |at: &Pick, row: usize| {
+            Some(self.files[at.table].cell(at.column, self.places[at.table][row]?))
+        };
+        let absent = match self.plan.content {
+            Content::Labels => Cell::Null,
+            Content::Sentences => Cell::Text("".into()),
+        };
+        let found = |row| [own].iter().chain(others).find_map(|at| find(at, row));
+        let cells: Vec<_> = rows
+            .clone()
+            .map(|row| found(row).map_or(absent.clone(), |(column, row)| column.cell(row)))
+            .collect();
+        let mut column = if cells
+            .iter()
+            .any(|cell| matches!(cell, Cell::Json(_) | Cell::List(_)))
+        {
+            let mut json = TextBuilder::default();
+            cells
+                .iter()
+                .for_each(|cell| json.push(Some(&cell.to_json())));
+            json.finish(Values::Json)
+        } else {
+            let is_nan = |cell: &Cell| matches!(cell, Cell::Float(value) if value.is_nan());
+            cells
+                .into_iter()
+                .map(|cell| {
+                    if is_nan(&cell) {
+                        None
+                    } else {
+                        cell.into_text()
+                    }
+                })
+                .collect()
+        };
+        let lines =
+            rows.map(|row| find(&own, row).map_or(0, |(column, row)| column.origin.rows.line(row)));
+        column.origin = self.files[own.table].parts[0][own.column]
+            .origin
+            .with_rows(Rows::Each(Vec::from_iter(lines).into()));
+        column
+    }
+}

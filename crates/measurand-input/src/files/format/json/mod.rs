@@ -1,0 +1,189 @@
+//! JSON Lines, and JSON documents that hold records.
+
+mod document;
+mod record;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Block, Opened, Reader, Schema, lazy_block};
+use crate::column::Rows;
+use crate::files::bytes::FileInfo;
+use crate::files::role::Wanted;
+use crate::files::text::{BLOCK_BYTES, whole_lines};
+use crate::files::{Content, TextStream};
+use crate::{Format, Result, Texts};
+use record::{Fields, parse_value};
+
+/// How many records are looked through for the names of fields.
+const SAMPLES: usize = 100;
+
+/// The JSON format of a file whose name does not tell, if it has one.
+pub(super) fn detect(
+    text: &mut TextStream,
+    content: Content,
+    wanted: &Wanted,
+) -> Result<Option<Format>> {
+    let file = text.file.clone();
+    let head = text.head()?.trim_start();
+    let (format, first) = match head.strip_prefix('[').map(str::trim_start) {
+        Some(items) if items.starts_with('{') => (Format::Json, first_value(items)),
+        None if head.starts_with('{') => {
+            match head.lines().next().and_then(|line| parse_value(line).ok()) {
+                Some(first) => (Format::Jsonl, Some(first)),
+                None => (Format::Json, first_value(head)),
+            }
+        }
+        _ => return Ok(None),
+    };
+    let Some(Value::Object(first)) = first else {
+        return Ok(None);
+    };
+    let known = first.keys().filter(|key| wanted.is_known(key)).count();
+    if content == Content::Labels || known > 1 || first.keys().any(|key| wanted.is_named(key)) {
+        return Ok(Some(format));
+    }
+    // A model's output can itself be JSON, to be scored as text.
+    let choice = format!(
+        "pass --input-format {format} to read its fields, or --input-format lines to score each line as text"
+    );
+    Err(file.error(format!("the file starts with a JSON object; {choice}")))
+}
+
+fn first_value(text: &str) -> Option<Value> {
+    serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .next()?
+        .ok()
+}
+
+pub(super) fn open_lines(mut text: TextStream) -> Result<Opened> {
+    let file = text.file.clone();
+    let lines = (1..)
+        .zip(text.head()?.lines())
+        .filter(|(_, line)| !line.trim().is_empty());
+    let (fields, schema) = sample(lines, file, Format::Jsonl)?;
+    Ok(Opened {
+        reader: Box::new(Lines { text, fields }),
+        schema,
+    })
+}
+
+pub(super) fn open_document(mut text: TextStream, wanted: &Wanted) -> Result<Opened> {
+    // pandas and Hugging Face write JSON Lines under the name `.json`.
+    let mut lines = text.head()?.lines().filter(|line| !line.trim().is_empty());
+    if lines
+        .next()
+        .is_some_and(|first| lines.next().is_some() && parse_value(first).is_ok())
+    {
+        return open_lines(text);
+    }
+    let file = text.file.clone();
+    let records = document::records(text.read_to_string()?, &file, wanted)?;
+    let (fields, schema) = sample(
+        (1..).zip(records.as_slice().iter().copied()),
+        file,
+        Format::Json,
+    )?;
+    Ok(Opened {
+        reader: Box::new(Document {
+            records,
+            next: 0,
+            fields,
+        }),
+        schema,
+    })
+}
+
+/// The fields of the first records, in the order in which they appear.
+fn sample<'r>(
+    records: impl Iterator<Item = (u64, &'r str)>,
+    file: FileInfo,
+    format: Format,
+) -> Result<(Arc<Fields>, Schema)> {
+    let mut fields = Fields {
+        file,
+        format,
+        keys: Vec::new(),
+    };
+    let mut samples = Vec::new();
+    let mut keys = serde_json::Map::new();
+    let mut bytes = 0;
+    for (number, record) in records.take(SAMPLES) {
+        let value = parse_value(record).map_err(|error| fields.error(number, &error))?;
+        keys.extend(
+            value
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(key, _)| (key.clone(), Value::Null)),
+        );
+        samples.push(value);
+        bytes += record.len();
+        if bytes > BLOCK_BYTES {
+            break;
+        }
+    }
+    fields.keys = keys.into_iter().map(|(key, _)| key).collect();
+    // The column after the keys is the whole record, which is all that other values have.
+    let names = if fields.keys.is_empty() {
+        vec!["value".to_owned()]
+    } else {
+        fields.keys.clone()
+    };
+    Ok((
+        Arc::new(fields),
+        Schema {
+            samples,
+            ..Schema::new(format, names)
+        },
+    ))
+}
+
+struct Lines {
+    text: TextStream,
+    fields: Arc<Fields>,
+}
+
+impl Reader for Lines {
+    fn next_block(&mut self, columns: &[usize]) -> Result<Option<Block>> {
+        let Some(block) = self.text.next_raw(|bytes, _| Ok(whole_lines(bytes)))? else {
+            return Ok(None);
+        };
+        let (fields, columns) = (Arc::clone(&self.fields), columns.to_vec());
+        Ok(lazy_block(move || {
+            let block = block.decode(&fields.file)?;
+            let records = block.lines().map(|(number, line)| (number, line.trim()));
+            let (lines, records): (Vec<_>, Vec<_>) =
+                records.filter(|(_, line)| !line.is_empty()).unzip();
+            fields.parse(&records, Rows::Each(lines.into()), &columns)
+        }))
+    }
+}
+
+struct Document {
+    records: Texts<'static>,
+    next: usize,
+    fields: Arc<Fields>,
+}
+
+impl Reader for Document {
+    fn next_block(&mut self, columns: &[usize]) -> Result<Option<Block>> {
+        let (start, mut bytes) = (self.next, 0);
+        while bytes < BLOCK_BYTES
+            && let Some(record) = self.records.as_slice().get(self.next)
+        {
+            bytes += record.len();
+            self.next += 1;
+        }
+        if self.next == start {
+            return Ok(None);
+        }
+        let records = self.records.slice(start..self.next);
+        let (fields, columns) = (Arc::clone(&self.fields), columns.to_vec());
+        Ok(lazy_block(move || {
+            fields.parse(records.as_slice(), Rows::From(start as u64 + 1), &columns)
+        }))
+    }
+}

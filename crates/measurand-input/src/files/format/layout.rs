@@ -1,0 +1,232 @@
+//! Which of a table's first rows are a title, a header and data.
+
+use std::collections::HashSet;
+
+use super::{Naming, Schema};
+use crate::column::number;
+use crate::files::role::Wanted;
+use crate::{Format, Header, is_missing_text};
+
+/// How far down a header is looked for.
+const MAX_TITLE_ROWS: usize = 30;
+
+/// One of a table's first rows that is not blank.
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    pub line: u64,
+    /// The line after its last.
+    pub next_line: u64,
+    /// Trimmed.
+    pub cells: Vec<String>,
+}
+
+impl Record {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    fn is_comment(&self) -> bool {
+        self.cells[0].starts_with('#')
+    }
+
+    /// The cells as names. `numpy.savetxt` writes its header as a comment.
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.cells
+            .iter()
+            .map(|cell| cell.strip_prefix("# ").unwrap_or(cell))
+    }
+}
+
+pub(super) struct Layout {
+    pub names: Vec<String>,
+    pub naming: Naming,
+    /// The header as it stands in the file.
+    pub header: Option<Record>,
+    /// The line on which the data starts.
+    pub data_line: u64,
+}
+
+impl Layout {
+    /// `header` is what the user said.
+    pub fn find(records: &[Record], wanted: &Wanted, header: Option<Header>) -> Self {
+        if records.is_empty() {
+            return Self::headless(1, 1);
+        }
+        if header != Some(Header::No)
+            && let Some(at) = known_header(records, wanted)
+        {
+            return Self::headed(&records[at..], Naming::Named);
+        }
+        let start = after_titles(records);
+        let naming = match header {
+            Some(Header::Yes) => Naming::Named,
+            Some(Header::No) => Naming::Unnamed,
+            None => judge_first_row(&records[start..]),
+        };
+        if naming != Naming::Unnamed {
+            return Self::headed(&records[start..], naming);
+        }
+        // Without a header to vouch for it, only a blank row shows that a title is not data.
+        let set_apart = start > 0 && records[start].line > records[start - 1].next_line;
+        let commented = start > 0 && records[..start].iter().all(Record::is_comment);
+        let data_line = if set_apart || commented {
+            records[start].line
+        } else {
+            1
+        };
+        Self::headless(commonest(records, |record| record.cells.len()), data_line)
+    }
+
+    pub fn headless(width: usize, data_line: u64) -> Self {
+        Self {
+            names: (1..=width).map(|number| number.to_string()).collect(),
+            naming: Naming::Unnamed,
+            header: None,
+            data_line,
+        }
+    }
+
+    pub fn headed(records: &[Record], naming: Naming) -> Self {
+        let (header, data) = (&records[0], &records[1..]);
+        let mut names: Vec<_> = header.names().map(str::to_owned).collect();
+        if has_row_names(header, data) {
+            names.insert(0, String::new());
+        }
+        Self {
+            names,
+            naming,
+            header: Some(header.clone()),
+            data_line: header.next_line,
+        }
+    }
+
+    pub fn schema(&self, format: Format) -> Schema {
+        Schema {
+            naming: self.naming.clone(),
+            ..Schema::new(format, self.names.clone())
+        }
+    }
+}
+
+/// R's `write.table` starts each row with its number, and gives that column no header cell.
+fn has_row_names(header: &Record, data: &[Record]) -> bool {
+    let mut seen = HashSet::new();
+    let numbered = |record: &Record| {
+        let extra = record.cells.get(header.cells.len()..).unwrap_or_default();
+        matches!(extra, [last] if !last.is_empty()) && record.cells[0].parse::<u64>().is_ok()
+    };
+    // With one name, `0,9` is likelier a decimal comma; with few rows, labels can look distinct.
+    header.cells.len() > 1
+        && data.len() > 2
+        && data
+            .iter()
+            .all(|record| numbered(record) && seen.insert(&record.cells[0]))
+}
+
+/// The commonest value of `measure`; the last record's on a tie, since titles come first.
+pub(super) fn commonest(records: &[Record], measure: impl Fn(&Record) -> usize) -> usize {
+    let values: Vec<_> = records.iter().take(64).map(measure).collect();
+    let count = |value: &&usize| values.iter().filter(|other| other == value).count();
+    values.iter().max_by_key(count).copied().unwrap_or(1)
+}
+
+/// The row that holds the most wanted or usual names, if only a title can be above it.
+pub(super) fn known_header(records: &[Record], wanted: &Wanted) -> Option<usize> {
+    let mut best = None;
+    let mut most = 0;
+    for (at, record) in records.iter().enumerate().take(MAX_TITLE_ROWS) {
+        let known: HashSet<_> = record
+            .names()
+            .filter(|name| wanted.is_known(name))
+            .collect();
+        let is_data = |name: &&str| recurs(name, record, &records[at + 1..]);
+        let is_header =
+            || known.len() > 1 || follows_titles(records, at) && !known.iter().any(is_data);
+        if known.len() > most && is_header() {
+            (best, most) = (Some(at), known.len());
+        }
+        if most > 1 {
+            break;
+        }
+    }
+    best
+}
+
+fn follows_titles(records: &[Record], at: usize) -> bool {
+    let (above, header) = (&records[..at], &records[at]);
+    let is_title = |record: &Record| record.is_comment() || record.filled() < header.filled();
+    let set_apart = at <= 3
+        && above
+            .last()
+            .is_some_and(|last| header.line > last.next_line);
+    set_apart || above.iter().all(is_title)
+}
+
+/// Whether a cell of `first` is seen again, other than in a repeat of the whole row.
+fn recurs(cell: &str, first: &Record, below: &[Record]) -> bool {
+    let repeats_header = |record: &Record| first.filled() > 1 && record.cells == first.cells;
+    let mut others = below.iter().filter(|record| !repeats_header(record));
+    first.cells.iter().filter(|other| *other == cell).count() > 1
+        || others.any(|record| record.cells.iter().any(|other| other == cell))
+}
+
+fn after_titles(records: &[Record]) -> usize {
+    let width = commonest(records, |record| record.cells.len());
+    let wide = commonest(records, Record::filled) > 1;
+    let is_title = |at: usize| {
+        let record = &records[at];
+        let comment = record.is_comment() && record.cells.len() != width;
+        comment || wide && record.filled() == 1 && !heads_index(&records[at..])
+    };
+    (0..records.len().min(MAX_TITLE_ROWS))
+        .find(|&at| !is_title(at))
+        .unwrap_or(0)
+}
+
+/// Whether the first cell is empty above distinct integers, as over pandas' index.
+fn heads_index(records: &[Record]) -> bool {
+    let mut seen = HashSet::new();
+    let mut index = records[1..]
+        .iter()
+        .map(|record| record.cells[0].parse::<u64>());
+    records.len() > 1
+        && records[0].cells[0].is_empty()
+        && index.all(|number| number.is_ok_and(|number| seen.insert(number)))
+}
+
+/// Words above numbers are a header. A row that holds only numbers, or a label seen again, is data.
+fn judge_first_row(records: &[Record]) -> Naming {
+    let (first, below) = (&records[0], &records[1..]);
+    let is_number = |cell: &str| {
+        number::parse(cell, false)
+            .or(number::parse(cell, true))
+            .is_some()
+    };
+    let above_numbers = |column: usize| {
+        let cells = below.iter().filter_map(|record| record.cells.get(column));
+        let mut cells = cells.filter(|cell| !is_missing_text(cell)).peekable();
+        cells.peek().is_some() && cells.all(|cell| is_number(cell))
+    };
+    let cells = || {
+        first
+            .cells
+            .iter()
+            .enumerate()
+            .filter(|(_, cell)| !is_missing_text(cell))
+    };
+    let is_name = |cell: &str| !is_number(cell) && !recurs(cell, first, below);
+    if heads_index(records) || cells().any(|(at, cell)| above_numbers(at) && is_name(cell)) {
+        return Naming::Named;
+    }
+    // pandas names columns 0, 1, … when it is given no names.
+    let counts = first.cells.len() > 1 && cells().all(|(at, cell)| *cell == at.to_string());
+    let seen_again = cells().any(|(at, cell)| {
+        let in_column = |record: &Record| record.cells.get(at) == Some(cell);
+        below.iter().any(in_column) || !is_number(cell) && recurs(cell, first, below)
+    });
+    if seen_again || !counts && cells().all(|(_, cell)| is_number(cell)) {
+        Naming::Unnamed
+    } else {
+        Naming::Unclear(first.line)
+    }
+}

@@ -1,0 +1,115 @@
+//! How files are keyed, and whether the input options suit them.
+
+use crate::files::Table;
+use crate::files::align::Pick;
+use crate::files::format::Keyed;
+use crate::files::role::{KEYS, plain};
+use crate::{Error, Format, InputOptions, Result, excerpt};
+
+pub(super) fn is_key(name: &str) -> bool {
+    KEYS.contains(&plain(name).as_str())
+}
+
+/// Each table's key column, if `--id` or a transcript format joins them.
+pub(super) fn keys(tables: &mut [Table], options: &InputOptions) -> Result<Option<Vec<usize>>> {
+    let is_transcript = |table: &Table| matches!(table.format(), Format::Kaldi | Format::Trn);
+    if options.id.is_none() && !tables.iter().any(is_transcript) {
+        return Ok(None);
+    }
+    let name = options.id.as_deref().unwrap_or("id");
+    let key = |table: &mut Table| match is_transcript(table) {
+        true => Ok(0),
+        false => table
+            .find("--id", name)?
+            .ok_or_else(|| table.no_column("--id", name)),
+    };
+    tables.iter_mut().map(key).collect::<Result<_>>().map(Some)
+}
+
+/// Pairs of columns that look like one key in two files that are matched by position. The flag is
+/// false for names such as `model_id`, which are keys only if their values are distinct.
+pub(super) fn shared_keys(
+    tables: &[Table],
+    is_chosen: impl Fn(Pick) -> bool,
+) -> Vec<([Pick; 2], bool)> {
+    let mut seen: Vec<(String, Pick)> = Vec::new();
+    let mut pairs = Vec::new();
+    for (table, names) in tables.iter().map(Table::names).enumerate() {
+        for (column, name) in names.iter().enumerate() {
+            let (at, plain) = (Pick { table, column }, plain(name));
+            let may_be_key = plain.ends_with("_id")
+                || name.ends_with("Id")
+                || name.ends_with("ID")
+                || plain == "index";
+            if !is_key(name) && !may_be_key || is_chosen(at) {
+                continue;
+            }
+            match seen
+                .iter()
+                .find(|(other, first)| *other == plain && first.table != table)
+            {
+                Some(&(_, first)) => pairs.push(([first, at], is_key(name))),
+                None => seen.push((plain, at)),
+            }
+        }
+    }
+    pairs
+}
+
+/// Utterance ids that two files share would be scored as correct words.
+pub(super) fn no_hidden_ids(tables: &[Table]) -> Result<()> {
+    let mut keyed = tables
+        .iter()
+        .filter_map(|table| Some((table, table.schema.keyed.as_ref()?)));
+    let Some((
+        table,
+        Keyed {
+            format,
+            ids,
+            example,
+        },
+    )) = keyed.next()
+    else {
+        return Ok(());
+    };
+    let Some((other, _)) = keyed.find(|(_, other)| !other.ids.is_disjoint(ids)) else {
+        return Ok(());
+    };
+    Err(table.file.error(format!(
+        "its lines and those of {} carry utterance ids, such as {}; pass --input-format {format} \
+         to match lines by them, or --input-format lines to score them as words",
+        other.name(),
+        excerpt(example),
+    )))
+}
+
+pub(super) fn options_apply(tables: &[Table], options: &InputOptions, joined: bool) -> Result<()> {
+    use Format::{Csv, Lines, Parquet, Tsv, Xlsx};
+    let any = |suits: fn(Format) -> bool| tables.iter().any(|table| suits(table.format()));
+    let rules = [
+        (
+            options.unmatched.is_some(),
+            joined && tables.len() > 1,
+            "--unmatched applies to several files that --id joins",
+        ),
+        (
+            options.sheet.is_some(),
+            any(|format| format == Xlsx),
+            "--sheet applies to Excel workbooks",
+        ),
+        (
+            options.header.is_some(),
+            any(|format| matches!(format, Csv | Tsv | Xlsx | Lines)),
+            "--header applies to CSV, TSV, Excel and plain lines",
+        ),
+        (
+            options.encoding.is_some(),
+            any(|format| !matches!(format, Parquet | Xlsx)),
+            "--encoding applies to text files",
+        ),
+    ];
+    match rules.iter().find(|(given, applies, _)| *given && !applies) {
+        Some((_, _, rule)) => Err(Error::Usage(format!("{rule}, and there are none here"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,151 @@
+//! What columns are for, and the names under which they are found unasked.
+
+/// What a command expects its files to hold, which settles what a plain text file is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// Labels or scores. Lines that split evenly are a table; blank lines at the end are not rows.
+    Labels,
+    /// Prose. Only a header makes lines a table, and every line is a row.
+    Sentences,
+}
+
+/// A part that a column can play.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Role {
+    /// The flag that names such a column.
+    pub(crate) flag: &'static str,
+    pub(crate) noun: &'static str,
+    /// Usual names, and then names that count only where none of those is present.
+    pub(crate) names: [&'static [&'static str]; 2],
+}
+
+impl Role {
+    /// True labels, or reference texts.
+    #[rustfmt::skip]
+    pub const TRUTH: Self = Self {
+        flag: "--truth",
+        noun: "the truth",
+        names: [
+            &[
+                "y_true", "ytrue", "truth", "true", "label", "labels", "actual", "target", "targets",
+                "gold", "ground_truth", "groundtruth", "true_label", "true_labels", "true_class",
+                "gold_label", "actual_label", "actual_class", "y_test", "reference", "references",
+                "ref", "refs",
+            ],
+            &["expected", "observed", "obs", "gt", "tgt", "y", "class", "answer", "answers"],
+        ],
+    };
+
+    /// Predicted labels or texts.
+    #[rustfmt::skip]
+    pub const PREDICTION: Self = Self {
+        flag: "--pred",
+        noun: "predictions",
+        names: [
+            &[
+                "y_pred", "ypred", "pred", "preds", "prediction", "predictions", "predicted",
+                "pred_label", "pred_labels", "predicted_label", "predicted_labels", "pred_class",
+                "predicted_class", "y_hat", "yhat", "output", "outputs", "hypothesis", "hyp",
+                "candidate",
+            ],
+            &["estimate", "mt", "response", "completion", "generated", "generated_text", "generation"],
+        ],
+    };
+
+    /// Scores or probabilities of the positive class.
+    pub const SCORE: Self = Self {
+        flag: "--score",
+        noun: "scores",
+        names: [
+            &[
+                "score",
+                "scores",
+                "y_score",
+                "y_prob",
+                "y_proba",
+                "prob",
+                "proba",
+                "probability",
+            ],
+            &[],
+        ],
+    };
+
+    /// Documents for a language model.
+    pub const TEXT: Self = Self {
+        flag: "--text",
+        noun: "text",
+        names: [&["text"], &["document", "content", "sentence"]],
+    };
+
+    /// Saved log-probabilities.
+    pub const LOGPROBS: Self = Self {
+        flag: "--logprobs",
+        noun: "log-probabilities",
+        names: [&["logprobs", "log_probs", "token_logprobs"], &[]],
+    };
+}
+
+/// Names that a separate file of truth or of predictions can equally use.
+pub(crate) const NEUTRAL: &[&str] = &["label", "labels", "class", "target", "y", "answer", "text"];
+
+/// Names of columns that identify a row.
+pub(crate) const KEYS: &[&str] = &["id", "key", "uid", "uuid", "guid", "idx", "qid", "filename"];
+
+/// A name without its case, outer spaces and choice of word separator.
+pub(crate) fn plain(name: &str) -> String {
+    let name = name.trim().trim_start_matches('.');
+    name.to_lowercase().replace([' ', '-', '.'], "_")
+}
+
+/// Whether a column holds the row numbers that pandas or R wrote.
+pub(crate) fn is_index(name: &str) -> bool {
+    name.starts_with("Unnamed: ")
+        || name.starts_with("__index_level_")
+        || matches!(name, "" | "index" | "rownames" | "...1")
+}
+
+/// The names whose presence marks a row as a header.
+pub(crate) struct Wanted {
+    names: Vec<String>,
+    /// Whether a column was given by number, and so a table is expected.
+    pub by_number: bool,
+}
+
+impl Wanted {
+    pub fn new<'a>(columns: impl Iterator<Item = &'a str>) -> Self {
+        let (numbers, names): (Vec<_>, Vec<_>) =
+            columns.partition(|name| name.parse::<usize>().is_ok());
+        let outermost = names
+            .iter()
+            .filter_map(|name| Some(name.split_once('.')?.0));
+        Self {
+            names: names.iter().copied().chain(outermost).map(plain).collect(),
+            by_number: !numbers.is_empty(),
+        }
+    }
+
+    /// Whether the user named this column.
+    pub fn is_named(&self, cell: &str) -> bool {
+        !cell.is_empty() && self.names.contains(&plain(cell))
+    }
+
+    /// Whether the user named this column, or its name is a usual one.
+    pub fn is_known(&self, cell: &str) -> bool {
+        let roles = [
+            Role::TRUTH,
+            Role::PREDICTION,
+            Role::SCORE,
+            Role::TEXT,
+            Role::LOGPROBS,
+        ];
+        let mut usual = roles
+            .iter()
+            .flat_map(|role| role.names)
+            .chain([KEYS])
+            .flatten();
+        let name = plain(cell);
+        // `true` is far more often a label than a name.
+        self.is_named(cell) || name != "true" && usual.any(|usual| *usual == name)
+    }
+}
