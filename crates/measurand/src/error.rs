@@ -89,3 +89,13 @@ impl From<measurand_models::Error> for Error {
         Self::new(kind, error)
     }
 }
+
+impl From<measurand_input::Error> for Error {
+    fn from(error: measurand_input::Error) -> Self {
+        match error {
+            measurand_input::Error::Io { path, source } => Self::io(&path, &source),
+            measurand_input::Error::Cancelled(cancelled) => cancelled.into(),
+            error => Self::input(error),
+        }
+    }
+}

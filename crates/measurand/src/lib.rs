@@ -17,6 +17,7 @@ mod state;
 mod threads;
 
 pub use error::{Error, ErrorKind, Result};
+pub use measurand_input as input;
 pub use measurand_metrics::{definition, progress};
 #[cfg(feature = "neural")]
 pub use neural::{Arithmetic, Device, NeuralOptions};

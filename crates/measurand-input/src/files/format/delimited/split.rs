@@ -73,7 +73,9 @@ fn cell_starts(bytes: &[u8], separator: u8) -> (Vec<u32>, usize) {
 fn positions_of(byte: u8, chunk: &[u8; 64]) -> u64 {
     let lanes = chunk.as_chunks::<16>().0.iter().enumerate();
     lanes.fold(0, |bits, (lane, &bytes)| {
-        let found = u8x16::from_array(bytes).simd_eq(u8x16::splat(byte)).to_bitmask();
+        let found = u8x16::from_array(bytes)
+            .simd_eq(u8x16::splat(byte))
+            .to_bitmask();
         bits | u64::from(found) << (16 * lane)
     })
 }
