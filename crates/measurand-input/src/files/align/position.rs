@@ -111,17 +111,23 @@ impl ByPosition {
             };
             return only.feed.next_blocks(count).into_iter().map(job).collect();
         }
-        let each = count.div_ceil(self.files.len()).max(4);
+        let each = count.div_ceil(self.files.len().max(1)).max(4);
         self.files.par_iter_mut().for_each(|file| file.fill(each));
         let mut jobs: Vec<Job> = Vec::new();
-        while let Some(parts) = self.next_parts().transpose() {
-            let (plan, failed) = (Arc::clone(&self.plan), parts.is_err());
-            jobs.push(Box::new(std::iter::once_with(move || plan.batch(&parts?))));
-            if failed {
-                self.files.clear();
+        loop {
+            let plan = Arc::clone(&self.plan);
+            match self.next_parts() {
+                Ok(Some(parts)) => {
+                    jobs.push(Box::new(std::iter::once_with(move || plan.batch(&parts))))
+                }
+                Ok(None) => return jobs,
+                // Scoring the rows before it, perhaps with a model, would only delay the error.
+                Err(error) => {
+                    self.files.clear();
+                    return vec![Box::new(std::iter::once(Err(error)))];
+                }
             }
         }
-        jobs
     }
 
     /// As many rows of every file as their first parts allow; `None` if a file must be read on.

@@ -1,0 +1,8 @@
+//! Files as people save them, read through the public interface.
+
+mod alignment;
+mod delimited;
+mod formats;
+mod headers;
+mod support;
+mod text;
