@@ -77,6 +77,7 @@ impl Batches {
             files.iter().map(|file| file.size).sum(),
             Unit::Bytes,
         );
+        keep_freed_blocks();
         let alignment = match plan.keys.is_empty() {
             true => Alignment::Position(ByPosition::new(feeds, Arc::new(plan))),
             false => Alignment::Key(Join::new(feeds, Arc::new(plan), progress)?),
@@ -212,4 +213,11 @@ impl Iterator for Batches {
             .map(Ok)
             .or_else(|| self.failure.take().map(Err))
     }
+}
+
+/// glibc hands freed memory back to the system above a threshold, and faulting it in again for each
+/// block doubles the time of a large CSV file. Freeing one untouched allocation raises the threshold
+/// to twice its size (mallopt(3), "dynamic mmap threshold").
+fn keep_freed_blocks() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
 }

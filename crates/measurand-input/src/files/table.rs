@@ -95,10 +95,14 @@ impl Table {
     }
 
     pub(crate) fn find_by_name(&mut self, flag: &str, name: &str) -> Result<Option<usize>> {
-        let spellings: [fn(&str) -> String; 3] = [str::to_owned, str::to_lowercase, plain];
-        for spell in spellings {
-            let wanted = spell(name.trim());
-            match self.matching(|name| spell(name) == wanted)[..] {
+        let (exact, lower, loose) = (name.trim(), name.trim().to_lowercase(), plain(name));
+        let spellings: [&dyn Fn(&str) -> bool; 3] = [
+            &|name| name == exact,
+            &|name| name.to_lowercase() == lower,
+            &|name| plain(name) == loose,
+        ];
+        for matches in spellings {
+            match self.matching(matches)[..] {
                 [] => {}
                 [column] => {
                     self.confirm_header();

@@ -14,6 +14,8 @@ use crate::{Error, InputOptions, Result, excerpt};
 
 /// Small enough that a block and its cells stay in a core's own cache.
 pub(crate) const BLOCK_BYTES: usize = 128 << 10;
+/// A first line longer than this is no header, and is not waited for.
+const MAX_HEAD_BYTES: usize = 4 << 20;
 const MAX_LINE_BYTES: usize = 256 << 20;
 
 /// A text file or standard input (`-`), gunzipped and decoded, without its byte order mark.
@@ -174,8 +176,16 @@ impl TextStream {
 
     /// The first whole lines, which stay unread.
     pub(crate) fn head(&mut self) -> Result<&str> {
-        while !self.ended && whole_lines(&self.pending) == 0 && self.pending.len() < MAX_LINE_BYTES
-        {
+        self.head_within(MAX_HEAD_BYTES)
+    }
+
+    /// As [`head`](Self::head), where even a very long first line is needed.
+    pub(crate) fn long_head(&mut self) -> Result<&str> {
+        self.head_within(MAX_LINE_BYTES)
+    }
+
+    fn head_within(&mut self, limit: usize) -> Result<&str> {
+        while !self.ended && self.pending.len() < limit && whole_lines(&self.pending) == 0 {
             self.fill(2 * self.pending.len())?;
         }
         let end = if self.ended {
@@ -183,6 +193,9 @@ impl TextStream {
         } else {
             whole_lines(&self.pending)
         };
+        if end == 0 && self.pending.len() >= MAX_LINE_BYTES {
+            return Err(self.too_long());
+        }
         simdutf8::compat::from_utf8(&self.pending[..end])
             .map_err(|error| not_utf8(&self.file, self.line, &self.pending, error.valid_up_to()))
     }
@@ -214,11 +227,7 @@ impl TextStream {
                 break self.pending.len();
             }
             match cut(&self.pending, self.line)? {
-                0 if self.pending.len() >= MAX_LINE_BYTES => {
-                    let problem = "the line or row that starts here is over 256 MiB long; \
-                        in a table, look for a quote that is never closed";
-                    return Err(Error::at_line(self.name(), self.line, problem));
-                }
+                0 if self.pending.len() >= MAX_LINE_BYTES => return Err(self.too_long()),
                 0 => self.fill((2 * self.pending.len()).min(MAX_LINE_BYTES))?,
                 end => break end,
             }
@@ -228,6 +237,12 @@ impl TextStream {
         let first_line = self.line;
         self.line += count_lines(&bytes);
         Ok((end > 0).then_some(RawBlock { bytes, first_line }))
+    }
+
+    fn too_long(&self) -> Error {
+        let problem = "the line or row that starts here is over 256 MiB long; \
+            in a table, look for a quote that is never closed";
+        Error::at_line(self.name(), self.line, problem)
     }
 
     /// Reads until `pending` has exactly `length` bytes, so that blocks never depend on timing.

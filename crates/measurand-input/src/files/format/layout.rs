@@ -139,9 +139,10 @@ pub(super) fn known_header(records: &[Record], wanted: &Wanted) -> Option<usize>
             .names()
             .filter(|name| wanted.is_known(name))
             .collect();
-        let is_data = |name: &&str| recurs(name, record, &records[at + 1..]);
-        let is_header =
-            || known.len() > 1 || follows_titles(records, at) && !known.iter().any(is_data);
+        let is_header = || {
+            known.len() > 1
+                || follows_titles(records, at) && known.is_disjoint(&recurring(&records[at..]))
+        };
         if known.len() > most && is_header() {
             (best, most) = (Some(at), known.len());
         }
@@ -162,12 +163,31 @@ fn follows_titles(records: &[Record], at: usize) -> bool {
     set_apart || above.iter().all(is_title)
 }
 
-/// Whether a cell of `first` is seen again, other than in a repeat of the whole row.
-fn recurs(cell: &str, first: &Record, below: &[Record]) -> bool {
-    let repeats_header = |record: &Record| first.filled() > 1 && record.cells == first.cells;
-    let mut others = below.iter().filter(|record| !repeats_header(record));
-    first.cells.iter().filter(|other| *other == cell).count() > 1
-        || others.any(|record| record.cells.iter().any(|other| other == cell))
+/// The cells of the first row that are seen again, other than in a repeat of the whole row.
+fn recurring(records: &[Record]) -> HashSet<&str> {
+    let first = &records[0];
+    let is_wide = first.filled() > 1;
+    let (mut own, mut again) = (HashSet::new(), HashSet::new());
+    again.extend(
+        first
+            .cells
+            .iter()
+            .map(String::as_str)
+            .filter(|&cell| !own.insert(cell)),
+    );
+    for record in records[1..]
+        .iter()
+        .filter(|record| !(is_wide && record.cells == first.cells))
+    {
+        again.extend(
+            record
+                .cells
+                .iter()
+                .map(String::as_str)
+                .filter(|cell| own.contains(cell)),
+        );
+    }
+    again
 }
 
 fn after_titles(records: &[Record]) -> usize {
@@ -214,7 +234,8 @@ fn judge_first_row(records: &[Record]) -> Naming {
             .enumerate()
             .filter(|(_, cell)| !is_missing_text(cell))
     };
-    let is_name = |cell: &str| !is_number(cell) && !recurs(cell, first, below);
+    let recurring = recurring(records);
+    let is_name = |cell: &str| !is_number(cell) && !recurring.contains(cell);
     if heads_index(records) || cells().any(|(at, cell)| above_numbers(at) && is_name(cell)) {
         return Naming::Named;
     }
@@ -222,7 +243,7 @@ fn judge_first_row(records: &[Record]) -> Naming {
     let counts = first.cells.len() > 1 && cells().all(|(at, cell)| *cell == at.to_string());
     let seen_again = cells().any(|(at, cell)| {
         let in_column = |record: &Record| record.cells.get(at) == Some(cell);
-        below.iter().any(in_column) || !is_number(cell) && recurs(cell, first, below)
+        below.iter().any(in_column) || !is_number(cell) && recurring.contains(cell.as_str())
     });
     if seen_again || !counts && cells().all(|(_, cell)| is_number(cell)) {
         Naming::Unnamed

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use csv::{ReaderBuilder, StringRecord, Terminator};
-use memchr::memchr;
-use memchr::memmem::Finder;
+use memchr::{memchr, memchr_iter};
 
 use super::Dialect;
 use super::quotes::Quoting;
@@ -24,8 +23,8 @@ pub(super) struct Parser {
     width: usize,
     /// The cells that a row must have: all but those under empty names at the header's end.
     required: usize,
-    /// The header's cells and its line, which recur where files were concatenated.
-    header: Option<(Vec<String>, Finder<'static>)>,
+    /// The header's cells, which recur where files were concatenated.
+    header: Option<Vec<String>>,
     /// Whether spaces follow the separators, as in `truth, pred`.
     padded: bool,
     keeps_last_blanks: bool,
@@ -40,23 +39,12 @@ impl Parser {
         is_prose: bool,
     ) -> Self {
         let width = layout.names.len();
-        let header = layout
-            .header
-            .as_ref()
-            .filter(|_| width > 1 || guessed)
-            .map(|header| {
-                let line = head
-                    .text
-                    .lines()
-                    .nth(header.line as usize - 1)
-                    .unwrap_or_default();
-                (header.cells.clone(), Finder::new(line).into_owned())
-            });
-        let is_padded = |line: &[u8]| {
-            line.split(|&byte| byte == dialect.separator)
-                .skip(1)
-                .all(|cell| cell.starts_with(b" "))
+        let header = layout.header.as_ref();
+        let is_padded = |line: &str| {
+            let mut cells = line.split(char::from(dialect.separator)).skip(1);
+            width > 1 && cells.all(|cell| cell.starts_with(' '))
         };
+        let header_line = header.and_then(|header| head.text.lines().nth(header.line as usize - 1));
         Self {
             file: head.file.clone(),
             width,
@@ -65,11 +53,10 @@ impl Parser {
                 .iter()
                 .rposition(|name| !name.is_empty())
                 .map_or(width, |last| last + 1),
-            padded: width > 1
-                && header
-                    .as_ref()
-                    .is_some_and(|(_, line)| is_padded(line.needle())),
-            header,
+            padded: header_line.is_some_and(is_padded),
+            header: header
+                .filter(|_| width > 1 || guessed)
+                .map(|header| header.cells.clone()),
             keeps_last_blanks: is_prose,
         }
     }
@@ -100,28 +87,36 @@ impl Parser {
             .collect())
     }
 
-    /// Columns that point into the text, if it has no quotes and no odd rows.
+    /// Columns that point into the text, if it has no odd rows and its quotes hide nothing.
     fn split(&self, text: &Arc<String>, dialect: Dialect, columns: &[usize]) -> Option<Part> {
-        let bytes = text.as_bytes();
-        let quoted = dialect.quoting != Quoting::Never && memchr(b'"', bytes).is_some();
-        let repeats = self
-            .header
-            .as_ref()
-            .is_some_and(|(_, line)| line.find(bytes).is_some());
-        if quoted || repeats || self.padded {
-            return None;
-        }
-        let has_crs = memchr(b'\r', bytes).is_some();
+        let has = |byte| memchr(byte, text.as_bytes()).is_some();
+        let quoted = dialect.quoting != Quoting::Never && has(b'"');
+        let has_crs = has(b'\r');
         let texts = Texts::several_within(Arc::clone(text), |text| {
-            let grid = Grid::new(text, dialect.separator, self.width)?;
-            if self.width > 1 && has_blank_row(&grid, self.width) {
+            let grid = Grid::new(text, dialect.separator, self.width).filter(|_| !self.padded)?;
+            if quoted && !has_simple_quotes(text, &grid, self.width) {
                 return None;
             }
-            let cells = |&column: &usize| match has_crs && column + 1 == self.width {
-                true => grid.column(column).map(without_cr).collect(),
-                false => grid.column(column).collect(),
+            let cells = |column: usize| {
+                let mut cells: Vec<_> = grid.column(column).collect();
+                if has_crs && column + 1 == self.width {
+                    cells.iter_mut().for_each(|cell| *cell = without_cr(cell));
+                }
+                if quoted {
+                    cells
+                        .iter_mut()
+                        .for_each(|cell| *cell = inside_quotes(cell).unwrap_or(cell));
+                }
+                cells
             };
-            Some(columns.iter().map(cells).collect())
+            let mut all: Vec<_> = columns.iter().map(|&column| cells(column)).collect();
+            if columns[0] != 0 {
+                all.push(cells(0));
+            }
+            let odd =
+                self.has_odd_row(&all[if columns[0] == 0 { 0 } else { columns.len() }], &grid);
+            all.truncate(columns.len());
+            (!odd).then_some(all)
         })?;
         Some(
             texts
@@ -129,6 +124,34 @@ impl Parser {
                 .map(|texts| Column::new(Values::Text(texts)))
                 .collect(),
         )
+    }
+
+    /// Whether a row is blank or repeats the header. Its first cell nearly always rules that out.
+    fn has_odd_row(&self, first_cells: &[&str], grid: &Grid) -> bool {
+        let name = self.header.as_ref().map_or("", |header| &header[0]);
+        let outline = |cell: &str| match cell.as_bytes() {
+            [] => 0,
+            [first, ..] => {
+                cell.len() << 16
+                    | usize::from(*first) << 8
+                    | usize::from(cell.as_bytes()[cell.len() - 1])
+            }
+        };
+        let name = outline(name);
+        let is_odd = |row| {
+            let cells = || {
+                grid.row(row)
+                    .map(unpadded)
+                    .map(|cell| inside_quotes(cell).unwrap_or(cell))
+            };
+            self.width > 1 && cells().all(str::is_empty)
+                || self
+                    .header
+                    .as_ref()
+                    .is_some_and(|header| cells().eq(header))
+        };
+        let mut outlines = first_cells.iter().map(|cell| outline(cell)).enumerate();
+        outlines.any(|(row, cell)| (cell == name || (cell >> 8) as u8 <= b' ') && is_odd(row))
     }
 
     fn read(
@@ -163,7 +186,7 @@ impl Parser {
         if self.width > 1 && record.iter().all(is_blank) {
             return Ok(false);
         }
-        if let Some((header, _)) = &self.header
+        if let Some(header) = &self.header
             && record.iter().map(str::trim).eq(header)
         {
             if self.width > 1 {
@@ -192,19 +215,15 @@ impl Parser {
     }
 }
 
-fn has_blank_row(grid: &Grid, width: usize) -> bool {
-    let may_be_blank = |cell: &str| cell.as_bytes().first().is_none_or(|&byte| byte <= b' ');
-    if !grid.column(0).any(may_be_blank) {
-        return false;
-    }
-    let mut blank = vec![true; grid.rows()];
-    for column in 0..width {
-        blank
-            .iter_mut()
-            .zip(grid.column(column))
-            .for_each(|(blank, cell)| *blank = *blank && is_blank(cell));
-    }
-    blank.contains(&true)
+/// Whether every quote is the first or last byte of a quoted cell, as when R quotes labels.
+fn has_simple_quotes(text: &str, grid: &Grid, width: usize) -> bool {
+    let cells = (0..width).flat_map(|column| grid.column(column));
+    let quoted = cells.filter(|cell| inside_quotes(without_cr(cell)).is_some());
+    2 * quoted.count() == memchr_iter(b'"', text.as_bytes()).count()
+}
+
+fn inside_quotes(cell: &str) -> Option<&str> {
+    cell.strip_prefix('"')?.strip_suffix('"')
 }
 
 fn is_blank(cell: &str) -> bool {
@@ -220,7 +239,7 @@ pub(super) fn unpadded(cell: &str) -> &str {
     let hidden = cell
         .strip_prefix(' ')
         .map(str::trim)
-        .and_then(|cell| cell.strip_prefix('"')?.strip_suffix('"'));
+        .and_then(inside_quotes);
     hidden.unwrap_or(cell.trim())
 }
 

@@ -7,7 +7,7 @@ use memchr::memchr;
 use super::Dialect;
 use crate::Error;
 use crate::files::bytes::FileInfo;
-use crate::files::text::{count_lines, whole_lines};
+use crate::files::text::count_lines;
 
 /// Whether a quote that starts a cell encloses it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,14 +39,12 @@ pub(super) fn whole_rows(lines: &[u8], dialect: &mut Dialect, last: bool) -> Res
         return Ok(lines.len());
     }
     let undecided = dialect.quoting == Quoting::Undecided;
-    // The start of the latest row whose quoted cell held a line end, and that cell's end.
     let (mut row_start, mut from) = (0, 0);
     let mut quoted = false;
     while let Some(open) = next_quote(lines, from) {
-        row_start = match whole_lines(&lines[from..open]) {
-            0 => row_start,
-            length => from + length,
-        };
+        if let Some(end) = lines[from..open].iter().rposition(|&byte| byte == b'\n') {
+            row_start = from + end + 1;
+        }
         if open > 0 && lines[open - 1] != dialect.separator && lines[open - 1] != b'\n' {
             from = open + 1;
             continue;

@@ -1,4 +1,4 @@
-//! The fast path: a block without quotes whose rows all have the same number of cells.
+//! The fast path: a block whose rows all have the same number of separators.
 
 #![allow(unsafe_code)]
 
@@ -29,8 +29,14 @@ impl<'t> Grid<'t> {
         })
     }
 
-    pub fn rows(&self) -> usize {
+    fn rows(&self) -> usize {
         (self.starts.len() - 1) / self.width
+    }
+
+    /// The cells of a row.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &'t str> {
+        let bounds = self.starts[row * self.width..][..=self.width].windows(2);
+        bounds.map(|bounds| &self.text[bounds[0] as usize..bounds[1] as usize - 1])
     }
 
     /// The cells of a column. Those of the last keep the CR of a CRLF.
@@ -51,6 +57,23 @@ impl<'t> Grid<'t> {
 
 /// Zero and the position after each separator and line end, with the number of line ends.
 fn cell_starts(bytes: &[u8], separator: u8) -> (Vec<u32>, usize) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        // The same code is twice as fast with instructions that count and clear bits.
+        #[target_feature(enable = "bmi1,popcnt")]
+        fn with_bit_instructions(bytes: &[u8], separator: u8) -> (Vec<u32>, usize) {
+            scan(bytes, separator)
+        }
+        if is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("popcnt") {
+            // SAFETY: the CPU has both features.
+            return unsafe { with_bit_instructions(bytes, separator) };
+        }
+    }
+    scan(bytes, separator)
+}
+
+#[inline(always)]
+fn scan(bytes: &[u8], separator: u8) -> (Vec<u32>, usize) {
     let (chunks, tail) = bytes.as_chunks::<64>();
     let mut padded = [0; 64];
     padded[..tail.len()].copy_from_slice(tail);
@@ -69,7 +92,7 @@ fn cell_starts(bytes: &[u8], separator: u8) -> (Vec<u32>, usize) {
     (starts, lines)
 }
 
-#[inline]
+#[inline(always)]
 fn positions_of(byte: u8, chunk: &[u8; 64]) -> u64 {
     let lanes = chunk.as_chunks::<16>().0.iter().enumerate();
     lanes.fold(0, |bits, (lane, &bytes)| {
@@ -82,7 +105,7 @@ fn positions_of(byte: u8, chunk: &[u8; 64]) -> u64 {
 
 /// Appends `offset` plus the position of each set bit. As in simdjson (Langdale and Lemire 2019),
 /// they are written eight at a time and the surplus is dropped, which keeps branches predictable.
-#[inline]
+#[inline(always)]
 fn push_bits(starts: &mut Vec<u32>, mut bits: u64, offset: u32) {
     let count = bits.count_ones() as usize;
     starts.reserve(64);

@@ -61,7 +61,7 @@ fn first_value(text: &str) -> Option<Value> {
 pub(super) fn open_lines(mut text: TextStream) -> Result<Opened> {
     let file = text.file.clone();
     let lines = (1..)
-        .zip(text.head()?.lines())
+        .zip(text.long_head()?.lines())
         .filter(|(_, line)| !line.trim().is_empty());
     let (fields, schema) = sample(lines, file, Format::Jsonl)?;
     Ok(Opened {
