@@ -34,7 +34,7 @@ pub fn all() -> impl Iterator<Item = &'static Definition> {
         // classification
 
         // text
-
+        crate::text::DEFINITIONS,
         // perplexity
     ];
     tasks.into_iter().flatten()

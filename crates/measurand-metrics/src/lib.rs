@@ -7,3 +7,5 @@ pub mod definition;
 pub mod progress;
 
 pub mod statistics;
+
+pub mod text;
