@@ -32,7 +32,7 @@ pub struct Definition {
 pub fn all() -> impl Iterator<Item = &'static Definition> {
     let tasks: Vec<&'static [Definition]> = vec![
         // classification
-
+        crate::classification::definitions::DEFINITIONS,
         // text
         crate::text::DEFINITIONS,
         // perplexity

@@ -2,6 +2,8 @@
 //!
 //! This crate knows nothing of files, networks or models. Most users want the `measurand` crate.
 
+pub mod classification;
+
 pub mod definition;
 
 pub mod progress;
