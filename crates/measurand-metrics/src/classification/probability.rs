@@ -25,17 +25,22 @@ impl Scale {
         match self {
             Self::Given => score,
             Self::Logit => 1.0 / (1.0 + (-score).exp()),
+            Self::Odds if score <= 0.0 => 0.0,
             Self::Odds => 1.0 / (1.0 + 1.0 / score),
         }
     }
 
-    /// The score that stands for a probability.
-    pub fn score(self, probability: f64) -> f64 {
-        match self {
-            Self::Given => probability,
-            Self::Logit => Self::Odds.score(probability).ln(),
-            Self::Odds => probability / (1.0 - probability),
+    /// The least score that reaches a probability. Bisection finds it, since inverting would round.
+    pub fn threshold(self, probability: f64) -> f64 {
+        if self == Self::Given {
+            return probability;
         }
+        let (mut reaches, mut beyond) = (sort::key(f64::INFINITY), sort::key(f64::NEG_INFINITY) + 1);
+        while beyond - reaches > 1 {
+            let middle = reaches.midpoint(beyond);
+            if self.probability(sort::score(middle)) >= probability { reaches = middle } else { beyond = middle }
+        }
+        sort::score(reaches)
     }
 
     /// The probability that a score gives to what happened.
