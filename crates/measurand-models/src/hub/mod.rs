@@ -86,11 +86,6 @@ impl Source {
         })
     }
 
-    /// The model's usual name on the hub, the same for all its spellings. A folder has none.
-    pub fn hub_name(&self) -> Option<&str> {
-        matches!(self.place, Place::Hub(_)).then(|| short_name(&self.name))
-    }
-
     /// Signature fields that identify the model: its name and commit or, for a folder, a hash.
     ///
     /// Call it after loading: the hash covers the files that were asked for. It leaves the folder's

@@ -1,13 +1,14 @@
-//! SentencePiece's normalization: replace the longest match at each place, then tidy the spaces.
+//! SentencePiece's normalization: replace the longest match at each place.
 //!
 //! The `tokenizers` crate applies these rules to one grapheme at a time and takes the shortest match,
 //! which drops accents from decomposed Vietnamese and leaves decomposed Korean in pieces.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
 
 /// The rules: a double-array trie (darts-clone) whose values point into `replacements`.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Charsmap {
     trie: Vec<u32>,
     /// Strings that each end in a NUL.
@@ -15,8 +16,18 @@ pub(super) struct Charsmap {
 }
 
 impl Charsmap {
+    /// The rules in the description of a normalizer, which may have none, unless they are damaged.
+    pub(super) fn of(normalizer: &Value) -> Option<Self> {
+        let steps = normalizer["normalizers"].as_array().into_iter().flatten();
+        let mut steps = steps.chain([normalizer]);
+        match steps.find_map(|step| step["precompiled_charsmap"].as_str()) {
+            None | Some("") => Some(Self::default()),
+            Some(rules) => Self::decode(rules),
+        }
+    }
+
     /// Reads the size of the trie in bytes, the trie and the replacements.
-    pub(super) fn decode(base64: &str) -> Option<Self> {
+    fn decode(base64: &str) -> Option<Self> {
         let bytes = STANDARD.decode(base64).ok()?;
         let (size, rest) = bytes.split_first_chunk()?;
         let (trie, replacements) = rest.split_at_checked(u32::from_le_bytes(*size) as usize)?;
@@ -34,8 +45,7 @@ impl Charsmap {
             replaced.push_str(output);
             text = rest;
         }
-        let words = replaced.split(' ').filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join(" ")
+        replaced
     }
 
     /// The replacement for the longest rule that matches at the start, and the text after it.

@@ -108,13 +108,8 @@ fn unigram(path: &Path, settings: &Settings) -> Result<Value> {
     }
     Ok(json!({
         "normalizer": model.charsmap.map(|map| json!({"type": "Precompiled", "precompiled_charsmap": map})),
-        "pre_tokenizer": metaspace(),
         "model": {"type": "Unigram", "unk_id": model.unknown, "vocab": model.pieces},
     }))
-}
-
-pub(super) fn metaspace() -> Value {
-    json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"})
 }
 
 /// The tokens that are matched whole, in the order of their ids: those new to the vocabulary are
