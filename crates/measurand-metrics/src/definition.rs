@@ -35,7 +35,7 @@ pub fn all() -> impl Iterator<Item = &'static Definition> {
         crate::classification::definitions::DEFINITIONS,
         // text
         crate::text::DEFINITIONS,
-        // perplexity
+        crate::perplexity::DEFINITIONS,
     ];
     tasks.into_iter().flatten()
 }

@@ -6,6 +6,7 @@ pub mod classification;
 
 pub mod definition;
 
+pub mod perplexity;
 pub mod progress;
 
 pub mod statistics;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// What a stage of work is counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,21 @@ impl Progress {
         }
     }
 
+    /// A handle on part of the current stage, which moves by `steps` for every `per` of its own.
+    pub fn scaled(&self, steps: u64, per: u64) -> Self {
+        let scale = |outer| -> Arc<dyn Observer> {
+            Arc::new(Scaled {
+                outer,
+                ratio: steps as f64 / per.max(1) as f64,
+                done: AtomicU64::new(0),
+            })
+        };
+        Self {
+            cancelled: Arc::clone(&self.cancelled),
+            observer: self.observer.clone().map(scale),
+        }
+    }
+
     /// Begins a stage of `total` steps, if that is known.
     pub fn start(&self, stage: &str, total: Option<u64>, unit: Unit) {
         if let Some(observer) = &self.observer {
@@ -73,6 +88,22 @@ impl Progress {
     /// Asks the work to stop.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
+    }
+}
+
+struct Scaled {
+    outer: Arc<dyn Observer>,
+    ratio: f64,
+    done: AtomicU64,
+}
+
+impl Observer for Scaled {
+    fn start(&self, _: &str, _: Option<u64>, _: Unit) {}
+
+    fn advance(&self, steps: u64) {
+        let before = self.done.fetch_add(steps, Ordering::Relaxed);
+        let scale = |done: u64| (done as f64 * self.ratio).round() as u64;
+        self.outer.advance(scale(before + steps) - scale(before));
     }
 }
 

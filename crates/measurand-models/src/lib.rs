@@ -11,6 +11,7 @@ pub mod backend;
 mod files;
 #[cfg(feature = "neural")]
 pub mod hub;
+pub mod language_model;
 pub mod ngram;
 #[cfg(feature = "neural")]
 pub mod tokenizer;

@@ -8,6 +8,7 @@ mod ledger;
 #[cfg(feature = "neural")]
 mod neural;
 pub mod output;
+pub mod perplexity;
 pub mod render;
 pub mod report;
 mod require;
@@ -21,6 +22,7 @@ pub use measurand_input as input;
 pub use measurand_metrics::{definition, progress};
 #[cfg(feature = "neural")]
 pub use neural::{Arithmetic, Device, NeuralOptions};
+pub use perplexity::perplexity;
 pub use report::Report;
 pub use rows::{Cell, Rows};
 pub use run::{Run, Statistics, Test};

@@ -1,6 +1,8 @@
 //! The subcommands, a file each.
 
 mod completions;
+mod ngram;
+mod perplexity;
 
 use clap::Subcommand;
 use measurand::Result;
@@ -10,8 +12,8 @@ pub(crate) enum Command {
     // classify
 
     // text
-
-    // perplexity
+    Perplexity(Box<perplexity::PerplexityCommand>),
+    Ngram(Box<ngram::NgramCommand>),
     Completions(completions::Completions),
 }
 
@@ -22,8 +24,8 @@ impl Command {
             // classify
 
             // text
-
-            // perplexity
+            Self::Perplexity(command) => command.run(),
+            Self::Ngram(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

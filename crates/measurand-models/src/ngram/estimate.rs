@@ -48,7 +48,7 @@ pub fn estimate(
     if corpus.tokens.is_empty() {
         return Err(Error::Invalid("the training text has no sentence".into()));
     }
-    progress.start("Estimating", Some(2 * order as u64), Unit::Items);
+    progress.start("estimating", Some(2 * order as u64), Unit::Items);
     let mut orders = count(&corpus, order, progress)?;
 
     // `<s>` is never predicted.

@@ -52,7 +52,7 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
-    /// Reading or writing failed.
+    /// Writing failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// The work was stopped.

@@ -18,6 +18,12 @@ impl Tables {
         self.orders.iter().map(Table::len).collect()
     }
 
+    /// Whether every word is valid UTF-8, as it must be to match any text.
+    pub fn is_utf8(&self) -> bool {
+        (0..self.vocabulary.len() as WordId)
+            .all(|word| str::from_utf8(self.vocabulary.spelling(word)).is_ok())
+    }
+
     /// A hash of the words, n-grams and weights, for signatures.
     pub fn fingerprint(&self) -> u64 {
         let of_table = |table: &Table| {

@@ -14,7 +14,9 @@ fn train(text: &str, order: usize, smoothing: Smoothing) -> Estimate {
 }
 
 fn read(text: &str) -> Result<Tables, Error> {
-    read_arpa(text.as_bytes(), &Progress::default())
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let blocks = lines.chunks(7).map(|block| block.concat());
+    read_arpa(blocks, &Progress::default())
 }
 
 fn write(tables: &Tables) -> String {
@@ -122,11 +124,9 @@ fn markers_around_a_sentence_are_dropped_and_inside_it_refused() {
 
 #[test]
 fn an_arpa_file_of_many_blocks_reads_back_exactly() {
-    let tables = train(&skewed_text(20_000, 3000), 4, Smoothing::KneserNey).tables;
+    let tables = train(&skewed_text(10_000, 3000), 4, Smoothing::KneserNey).tables;
     let text = write(&tables);
-    assert!(text.len() > 1 << 22);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
-    let reread = pool.unwrap().install(|| read(&text)).unwrap();
+    let reread = read(&text).unwrap();
     assert!(write(&reread) == text);
     assert_eq!(reread.fingerprint(), tables.fingerprint());
 
@@ -161,7 +161,6 @@ fn a_broken_arpa_file_is_refused_with_its_line() {
         ("go </s>", "go", "line 14: expected a probability"),
         ("\\2-grams", "\\3-grams", "line 12: expected \\2-grams:"),
         ("-0.5 </s>", "-0.5 end", "the 1-grams lack </s>"),
-        ("prose", "mmap lm x", "KenLM's binary format"),
     ] {
         let error = read(&HAND_MADE.replace(old, new)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

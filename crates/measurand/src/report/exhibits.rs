@@ -122,3 +122,12 @@ impl<T> Top<T> {
         self.0.iter().map(|(_, value)| value)
     }
 }
+
+impl<T> IntoIterator for Top<T> {
+    type Item = (f64, T);
+    type IntoIter = std::vec::IntoIter<(f64, T)>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}

@@ -1,7 +1,5 @@
 //! Reading ARPA files, in the dialects of KenLM, SRILM and the CMU toolkit.
 
-use std::io::Read;
-
 use measurand_metrics::progress::Progress;
 use rayon::prelude::*;
 
@@ -10,49 +8,28 @@ use crate::ngram::tables::{Table, Tables, Weights};
 use crate::ngram::vocabulary::{BEGIN, END, UNKNOWN, Vocabulary};
 use crate::ngram::{Error, MAX_ORDER};
 
-/// The bytes that one thread parses at a time.
-const PIECE_BYTES: usize = 1 << 17;
-const MAX_LINE_BYTES: usize = 1 << 24;
-
 /// What KenLM gives the unknown word in a model that lacks it.
 const MISSING_UNKNOWN: Weights = Weights {
     log10_probability: -100.0,
     log10_backoff: 0.0,
 };
 
-/// Reads a model from `input`, which needs no buffer.
-pub fn read_arpa(mut input: impl Read + Send, progress: &Progress) -> Result<Tables, Error> {
+/// Reads a model from `blocks` of whole lines. A block is what one thread parses at a time.
+pub fn read_arpa<B: AsRef<[u8]> + Send + Sync>(
+    mut blocks: impl Iterator<Item = B> + Send,
+    progress: &Progress,
+) -> Result<Tables, Error> {
     let mut parser = Parser::default();
-    let (mut block, mut next) = (Vec::new(), Vec::new());
-    let mut more = fill(&mut input, &mut block)?;
-    if block.starts_with(b"mmap lm ") {
-        let cause = "this is KenLM's binary format; give the ARPA file that it was built from";
-        return Err(Error::Invalid(cause.into()));
-    }
-    while more {
+    let count = 16 * rayon::current_num_threads();
+    let mut read_round = || Vec::from_iter(blocks.by_ref().take(count));
+    let mut round = read_round();
+    while !round.is_empty() {
         progress.check()?;
-        let whole_lines = memchr::memrchr(b'\n', &block).map_or(0, |last| last + 1);
-        let (lines, rest) = block.split_at(whole_lines);
-        next.clear();
-        next.extend_from_slice(rest);
-        let (parsed, filled) = rayon::join(|| parser.parse(lines), || fill(&mut input, &mut next));
+        let parsed;
+        (parsed, round) = rayon::join(|| parser.parse_round(&round), &mut read_round);
         parsed?;
-        if rest.len() > MAX_LINE_BYTES {
-            parser.line += 1;
-            return Err(parser.error(format!("over the limit of {MAX_LINE_BYTES} bytes a line")));
-        }
-        more = filled?;
-        std::mem::swap(&mut block, &mut next);
     }
-    parser.parse(&block)?;
     parser.finish()
-}
-
-/// Appends a few pieces for each thread, and says whether the input may hold more.
-fn fill(input: &mut impl Read, block: &mut Vec<u8>) -> std::io::Result<bool> {
-    let wanted = 16 * PIECE_BYTES * rayon::current_num_threads();
-    block.reserve(wanted);
-    Ok(input.take(wanted as u64).read_to_end(block)? == wanted)
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -76,26 +53,29 @@ struct Parser {
 }
 
 impl Parser {
-    fn parse(&mut self, mut text: &[u8]) -> Result<(), Error> {
-        while !text.is_empty() && self.part != Part::End {
-            if self.orders.len() > 1 {
-                let (entries, rest) = text.split_at(next_heading(text));
-                self.parse_entries(entries)?;
-                text = rest;
-            }
-            if let Some(line) = lines(text).next() {
-                text = &text[line.len()..];
-                self.line += 1;
-                self.parse_line(line.trim_ascii())
-                    .map_err(|cause| self.error(cause))?;
+    fn parse_round(&mut self, blocks: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+        let mut entries = Vec::new();
+        for block in blocks {
+            let mut text = block.as_ref();
+            while !text.is_empty() && self.part != Part::End {
+                if self.orders.len() > 1 {
+                    entries.extend(text.split_off(..next_heading(text)));
+                }
+                if let Some(line) = lines(text).next() {
+                    self.parse_entries(&std::mem::take(&mut entries))?;
+                    text = &text[line.len()..];
+                    self.line += 1;
+                    self.parse_line(line.trim_ascii())
+                        .map_err(|cause| self.error(cause))?;
+                }
             }
         }
-        Ok(())
+        self.parse_entries(&entries)
     }
 
     fn parse_line(&mut self, line: &[u8]) -> Result<(), String> {
         match (self.part, line) {
-            (Part::Prose, b"\\data\\" | b"\xEF\xBB\xBF\\data\\") => self.part = Part::Counts,
+            (Part::Prose, b"\\data\\") => self.part = Part::Counts,
             (Part::Prose | Part::End, _) | (_, b"") => {}
             (_, [b'\\', ..]) => self.parse_heading(line)?,
             (Part::Counts, _) => self.parse_count(line)?,
@@ -148,9 +128,12 @@ impl Parser {
     }
 
     /// Parses n-grams longer than a word, which leave the vocabulary as it is, on all threads.
-    fn parse_entries(&mut self, text: &[u8]) -> Result<(), Error> {
+    fn parse_entries(&mut self, pieces: &[&[u8]]) -> Result<(), Error> {
+        if pieces.is_empty() {
+            return Ok(());
+        }
         let length = self.orders.len();
-        let parse_piece = |piece: &[u8]| {
+        let parse_piece = |piece: &&[u8]| {
             let mut table = Table::new(length);
             let mut count = 0;
             let outcome = lines(piece).try_for_each(|line| {
@@ -159,7 +142,7 @@ impl Parser {
             });
             (count, outcome.map(|()| table))
         };
-        let parsed: Vec<_> = pieces(text).into_par_iter().map(parse_piece).collect();
+        let parsed: Vec<_> = pieces.par_iter().map(parse_piece).collect();
         for (lines, outcome) in parsed {
             self.line += lines;
             let piece = outcome.map_err(|cause| self.error(cause))?;
@@ -222,19 +205,10 @@ fn next_heading(text: &[u8]) -> usize {
     })
 }
 
-/// Runs of whole lines, each the shortest that is longer than `bytes`.
-fn runs_of_lines(mut text: &[u8], bytes: usize) -> impl Iterator<Item = &[u8]> {
+/// Each line with its end.
+fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let least = bytes.min(text.len());
-        let end = memchr::memchr(b'\n', &text[least..]).map_or(text.len(), |at| least + at + 1);
-        text.split_off(..end).filter(|run| !run.is_empty())
+        let end = memchr::memchr(b'\n', text).map_or(text.len(), |at| at + 1);
+        text.split_off(..end).filter(|line| !line.is_empty())
     })
-}
-
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    runs_of_lines(text, 0)
-}
-
-fn pieces(text: &[u8]) -> Vec<&[u8]> {
-    runs_of_lines(text, PIECE_BYTES).collect()
 }

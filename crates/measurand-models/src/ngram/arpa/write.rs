@@ -20,7 +20,7 @@ pub fn write_arpa(
 ) -> Result<(), Error> {
     let counts = tables.counts();
     let total = counts.iter().sum::<usize>() as u64;
-    progress.start("Writing", Some(total), Unit::Items);
+    progress.start("writing", Some(total), Unit::Items);
     writeln!(output, "\\data\\")?;
     for (order, count) in (1..).zip(counts) {
         writeln!(output, "ngram {order}={count}")?;

@@ -1,0 +1,171 @@
+//! Language models that are loaded once and shared.
+
+use std::path::Path;
+use std::sync::Arc;
+
+#[cfg(feature = "neural")]
+use measurand_models::language_model::CausalModel;
+use measurand_models::ngram::{self, Corpus, Estimate, NgramModel, Tables};
+
+use super::options::{NgramOptions, PerplexityOptions};
+use crate::report::Note;
+use crate::{Error, ErrorKind, Result, Run};
+
+/// Names that end so are files, whether or not they exist, and are never looked for on the hub.
+const ARPA_ENDINGS: [&str; 3] = [".arpa", ".lm", ".gz"];
+
+/// A transformer or an n-gram model. Clones share its weights.
+#[derive(Clone, Debug)]
+pub struct LanguageModel {
+    pub(super) name: String,
+    /// The signature's fields that identify it.
+    pub(super) signature: String,
+    pub(super) note: Option<Note>,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Kind {
+    Ngram(Arc<NgramModel>),
+    #[cfg(feature = "neural")]
+    Transformer(Arc<CausalModel>),
+}
+
+impl LanguageModel {
+    /// Loads an ARPA file, a transformer's folder, or a transformer by its name on Hugging Face.
+    ///
+    /// Of `options`, only the revision, the arithmetic and the device count here.
+    pub fn load(name: &str, options: &PerplexityOptions, run: &Run) -> Result<Self> {
+        run.install(|| match names_a_file(name) {
+            #[cfg(feature = "files")]
+            true => super::ngram_files::load_arpa(name, None, run),
+            #[cfg(feature = "neural")]
+            false => super::transformers::load(name, &options.neural, run),
+            #[cfg(not(feature = "files"))]
+            true => Err(needs_feature(name, "files")),
+            #[cfg(not(feature = "neural"))]
+            false => {
+                let _ = options;
+                Err(needs_feature(name, "neural"))
+            }
+        })
+    }
+
+    /// Estimates an n-gram model from texts, each of whose lines is a sentence.
+    pub fn train<S: AsRef<str> + Sync>(
+        texts: &[S],
+        options: &NgramOptions,
+        run: &Run,
+    ) -> Result<Self> {
+        run.install(|| {
+            let mut corpus = Corpus::default();
+            for (index, text) in texts.iter().enumerate() {
+                run.progress.check()?;
+                let added = text
+                    .as_ref()
+                    .lines()
+                    .try_for_each(|line| corpus.add_sentence(line));
+                added.map_err(|error| Error::from(error).context(format!("train[{index}]")))?;
+            }
+            let (order, smoothing) = options.resolve()?;
+            let estimate = ngram::estimate(corpus, order, smoothing, &run.progress)?;
+            Self::estimated(format!("{order}-gram"), estimate, options)
+        })
+    }
+
+    /// Estimates an n-gram model from a file, each of whose lines is a sentence.
+    pub fn train_on_file(path: &Path, options: &NgramOptions, run: &Run) -> Result<Self> {
+        #[cfg(feature = "files")]
+        return run.install(|| super::ngram_files::train(path, &Default::default(), options, run));
+        #[cfg(not(feature = "files"))]
+        {
+            let _ = (options, run);
+            Err(needs_feature(&path.to_string_lossy(), "files"))
+        }
+    }
+
+    /// The same model, which reports call `name`.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..self
+        }
+    }
+
+    /// What reports call the model.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn is_transformer(&self) -> bool {
+        !matches!(self.kind, Kind::Ngram(_))
+    }
+
+    pub(super) fn estimated(
+        name: String,
+        estimate: Estimate,
+        options: &NgramOptions,
+    ) -> Result<Self> {
+        let mut model = Self::ngram(name, estimate.tables);
+        model.note = fallback_note(&estimate.fallback_orders);
+        model.signature += &match options.resolve()?.1 {
+            ngram::Smoothing::KneserNey => "|smooth:kneser-ney".to_owned(),
+            ngram::Smoothing::AddK(k) => format!("|smooth:add-k[{k}]"),
+            ngram::Smoothing::None => "|smooth:none".to_owned(),
+        };
+        Ok(model)
+    }
+
+    pub(super) fn ngram(name: String, tables: Tables) -> Self {
+        let (order, fingerprint) = (tables.counts().len(), tables.fingerprint());
+        Self {
+            name,
+            signature: format!("model:ngram|weights:{fingerprint:016x}|order:{order}"),
+            note: None,
+            kind: Kind::Ngram(Arc::new(NgramModel::new(tables))),
+        }
+    }
+}
+
+/// Whether `--model` is an ARPA file, as anything but a folder or a name on the hub is taken to be.
+pub(super) fn names_a_file(name: &str) -> bool {
+    match Path::new(name).metadata() {
+        Ok(found) => !found.is_dir(),
+        Err(_) => {
+            name == "-"
+                || ARPA_ENDINGS
+                    .iter()
+                    .any(|ending| name.to_ascii_lowercase().ends_with(ending))
+        }
+    }
+}
+
+pub(super) fn fallback_note(orders: &[usize]) -> Option<Note> {
+    let orders: Vec<_> = orders
+        .iter()
+        .map(|order| format!("{order}-grams"))
+        .collect();
+    let message = format!(
+        "The training text is too small or too regular to estimate Kneser-Ney discounts for {}, \
+         so those use 0.5, 1 and 1.5, as KenLM's --discount_fallback does.",
+        orders.join(", ")
+    );
+    (!orders.is_empty()).then(|| Note::new("discount-fallback", message))
+}
+
+#[cfg(not(all(feature = "files", feature = "neural")))]
+pub(super) fn needs_feature(name: &str, feature: &str) -> Error {
+    Error::input(format!(
+        "{name}: reading it needs the Cargo feature `{feature}`"
+    ))
+}
+
+impl From<ngram::Error> for Error {
+    fn from(error: ngram::Error) -> Self {
+        match error {
+            ngram::Error::Cancelled(cancelled) => cancelled.into(),
+            ngram::Error::Io(error) => Self::new(ErrorKind::Io, error),
+            _ => Self::input(error),
+        }
+    }
+}
