@@ -1,5 +1,7 @@
 //! Scoring documents of any length with causal transformers.
 
+#[cfg(feature = "neural")]
+pub mod pending;
 mod protocol;
 
 #[cfg(feature = "neural")]

@@ -1,7 +1,7 @@
 //! Training text, as word numbers.
 
 use super::Error;
-use super::sentence::{inner_word, is_blank, without_markers, word_spans};
+use super::sentence::{inner_word, is_blank, without_markers, words};
 use super::vocabulary::{BEGIN, END, Vocabulary, WordId};
 
 /// Positions in a corpus are 32-bit.
@@ -28,8 +28,8 @@ impl Corpus {
 
     fn append(&mut self, sentence: &[u8]) -> Result<(), Error> {
         self.tokens.push(BEGIN);
-        for span in word_spans(sentence) {
-            let word = self.vocabulary.insert(&sentence[span]);
+        for word in words(sentence) {
+            let word = self.vocabulary.insert(word);
             self.tokens.push(inner_word(word)?);
         }
         self.tokens.push(END);

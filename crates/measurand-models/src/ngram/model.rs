@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::sentence::{inner_word, word_spans};
+use super::sentence::{inner_word, words};
 use super::tables::{Table, Tables, Weights};
 use super::vocabulary::{BEGIN, END, UNKNOWN, WordId};
 use super::{Error, MAX_ORDER};
@@ -69,10 +69,9 @@ impl NgramModel {
                 unknown: word == UNKNOWN,
             });
         };
-        let sentence = sentence.as_bytes();
-        for span in word_spans(sentence) {
-            let word = self.tables.vocabulary.find(&sentence[span.clone()]);
-            predict(inner_word(word.unwrap_or(UNKNOWN))?, span);
+        for word in words(sentence.as_bytes()) {
+            let id = self.tables.vocabulary.find(word).unwrap_or(UNKNOWN);
+            predict(inner_word(id)?, word.start..word.start + word.bytes.len());
         }
         predict(END, sentence.len()..sentence.len());
         Ok(())
@@ -83,11 +82,16 @@ impl NgramModel {
         let row = match ngram {
             [word] => word,
             _ => self.indexes[ngram.len() - 2].find(self.hasher.hash_one(ngram), |&row| {
-                table.ngram(row as usize) == ngram
+                same_words(table.ngram(row as usize), ngram)
             })?,
         };
         Some(table.weights[*row as usize])
     }
+}
+
+/// For so few words, a loop is quicker than a call to `memcmp`.
+fn same_words(a: &[WordId], b: &[WordId]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a == b)
 }
 
 /// Of an n-gram that is listed twice the first counts, as in KenLM.
@@ -95,7 +99,7 @@ fn index(table: &Table, hasher: &RandomState) -> HashTable<u32> {
     let mut index = HashTable::with_capacity(table.len());
     let ngram_of = |row: &u32| table.ngram(*row as usize);
     for (row, ngram) in table.words.chunks_exact(table.length).enumerate() {
-        let same = |row: &u32| ngram_of(row) == ngram;
+        let same = |row: &u32| same_words(ngram_of(row), ngram);
         let rehash = |row: &u32| hasher.hash_one(ngram_of(row));
         index
             .entry(hasher.hash_one(ngram), same, rehash)

@@ -1,24 +1,67 @@
 //! How a line of text becomes an n-gram model's words.
 
-use std::ops::Range;
-
 use super::Error;
 use super::vocabulary::{BEGIN, END, WordId};
 
 /// KenLM splits on ASCII whitespace only, so a no-break space is part of a word.
-pub(super) fn is_space(byte: u8) -> bool {
+fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-/// Where each word of `line` lies.
-pub(super) fn word_spans(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+/// A word of a line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word<'a> {
+    pub bytes: &'a [u8],
+    /// Where it starts in the line.
+    pub start: usize,
+    /// Its first eight bytes, padded with zeros, by which most words are looked up.
+    pub head: u64,
+}
+
+/// The words of `line`.
+#[inline]
+pub(super) fn words(line: &[u8]) -> impl Iterator<Item = Word<'_>> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let start = end + line[end..].iter().position(|&byte| !is_space(byte))?;
-        let length = line[start..].iter().position(|&byte| is_space(byte));
-        end = length.map_or(line.len(), |length| start + length);
-        Some(start..end)
+        let rest = &line[start..];
+        let length = word_length(rest);
+        end = start + length;
+        Some(Word {
+            bytes: &rest[..length],
+            start,
+            head: eight_bytes(rest) & (u64::MAX >> (64 - 8 * length.min(8))),
+        })
     })
+}
+
+/// Looks at eight bytes at a time, since a branch for each byte is mispredicted once a word.
+#[inline]
+fn word_length(text: &[u8]) -> usize {
+    const EACH_BYTE: u64 = u64::MAX / 0xFF;
+    let mut length = 0;
+    while length < text.len() {
+        let bytes = eight_bytes(&text[length..]);
+        // The lowest bit set is in the first byte below `!`: a space or a control character.
+        let low = bytes.wrapping_sub(EACH_BYTE * u64::from(b'!')) & !bytes & (EACH_BYTE * 0x80);
+        length += low.trailing_zeros() as usize / 8;
+        if low != 0 {
+            match text.get(length) {
+                Some(&byte) if !is_space(byte) => length += 1,
+                _ => break,
+            }
+        }
+    }
+    length
+}
+
+/// The start of `text`, padded with zeros.
+#[inline]
+fn eight_bytes(text: &[u8]) -> u64 {
+    match text.first_chunk() {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => (text.iter().rev()).fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
+    }
 }
 
 /// Whether `line` holds no word, and so is no sentence.
@@ -49,4 +92,22 @@ pub(super) fn inner_word(word: WordId) -> Result<WordId, Error> {
     Err(Error::Invalid(format!(
         "the marker {marker} stands inside a sentence; an n-gram model needs one sentence a line"
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ascii_whitespace_ends_a_word() {
+        let line = " a\tseven77 eight888\x0Bnine\u{a0}é \x01x\0\x1F!sixteen6sixteen6\r\n\0";
+        for end in 0..=line.len() {
+            let line = &line.as_bytes()[..end];
+            let expected = line
+                .split(|&byte| is_space(byte))
+                .filter(|word| !word.is_empty());
+            assert!(words(line).map(|word| word.bytes).eq(expected));
+            assert!(words(line).all(|word| word.head == eight_bytes(word.bytes)));
+        }
+    }
 }

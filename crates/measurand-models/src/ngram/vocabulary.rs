@@ -1,9 +1,11 @@
 //! Words and their numbers.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+
+use super::sentence::{Word, words};
 
 /// A word's number. Words are numbered as they first appear, after the three special ones.
 pub(super) type WordId = u32;
@@ -30,23 +32,12 @@ struct Entry {
     word: WordId,
 }
 
-/// Eight bytes which, with its length, determine a word of up to eight.
-fn head(word: &[u8]) -> u64 {
-    if let Some(first) = word.first_chunk() {
-        u64::from_le_bytes(*first)
-    } else if let (Some(first), Some(last)) = (word.first_chunk(), word.last_chunk()) {
-        u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last))
-    } else if let (Some(&first), Some(&last)) = (word.first(), word.last()) {
-        u64::from(first) << 16 | u64::from(word[word.len() / 2]) << 8 | u64::from(last)
-    } else {
-        0
+#[inline]
+fn hash(hasher: &RandomState, head: u64, word: &[u8]) -> u64 {
+    match word.len() {
+        ..=8 => hasher.hash_one(head),
+        _ => hasher.hash_one(word),
     }
-}
-
-fn hash(hasher: &RandomState, word: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write(word);
-    hasher.finish()
 }
 
 impl Default for Vocabulary {
@@ -57,8 +48,8 @@ impl Default for Vocabulary {
             index: HashTable::new(),
             hasher: RandomState::default(),
         };
-        for special in ["<unk>", "<s>", "</s>"] {
-            vocabulary.insert(special.as_bytes());
+        for special in words(b"<unk> <s> </s>") {
+            vocabulary.insert(special);
         }
         vocabulary
     }
@@ -76,34 +67,33 @@ impl Vocabulary {
 
     /// The number of `word`. `<UNK>` is the CMU toolkit's spelling of `<unk>`.
     #[inline]
-    pub fn find(&self, word: &[u8]) -> Option<WordId> {
-        let (head, length) = (head(word), word.len() as u32);
-        let found = self.index.find(hash(&self.hasher, word), |entry| {
-            (entry.head, entry.length) == (head, length)
-                && (word.len() <= 8 || self.spelling(entry.word) == word)
+    pub fn find(&self, word: Word) -> Option<WordId> {
+        let Word { bytes, head, .. } = word;
+        let found = self.index.find(hash(&self.hasher, head, bytes), |entry| {
+            (entry.head, entry.length) == (head, bytes.len() as u32)
+                && (bytes.len() <= 8 || self.spelling(entry.word) == bytes)
         });
         match found {
             Some(entry) => Some(entry.word),
-            None => (word == b"<UNK>").then_some(UNKNOWN),
+            None => (bytes == b"<UNK>").then_some(UNKNOWN),
         }
     }
 
     /// The number of `word`, which is added if it is new.
-    pub fn insert(&mut self, word: &[u8]) -> WordId {
+    pub fn insert(&mut self, word: Word) -> WordId {
         if let Some(known) = self.find(word) {
             return known;
         }
         let entry = Entry {
-            head: head(word),
-            length: word.len() as u32,
+            head: word.head,
+            length: word.bytes.len() as u32,
             word: self.len() as WordId,
         };
-        self.spellings.extend_from_slice(word);
+        self.spellings.extend_from_slice(word.bytes);
         self.bounds.push(self.spellings.len());
         let mut index = std::mem::take(&mut self.index);
-        index.insert_unique(hash(&self.hasher, word), entry, |entry| {
-            hash(&self.hasher, self.spelling(entry.word))
-        });
+        let hash = |entry: &Entry| hash(&self.hasher, entry.head, self.spelling(entry.word));
+        index.insert_unique(hash(&entry), entry, hash);
         self.index = index;
         entry.word
     }

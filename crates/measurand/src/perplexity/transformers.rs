@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use measurand_models::language_model::pending::Decoder;
 use measurand_models::language_model::{CausalModel, Choices, Prediction, Scorer, Windowing};
 use measurand_models::tokenizer::Tokenizer;
-use measurand_models::transformer::Decoder;
 
 use super::document::Document;
 use super::model::{Kind, LanguageModel};

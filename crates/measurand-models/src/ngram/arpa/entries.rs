@@ -1,6 +1,6 @@
 //! The lines that list n-grams.
 
-use crate::ngram::sentence::word_spans;
+use crate::ngram::sentence::{Word, words};
 use crate::ngram::tables::{Table, Weights};
 use crate::ngram::vocabulary::WordId;
 
@@ -8,10 +8,13 @@ use crate::ngram::vocabulary::WordId;
 pub(super) fn parse_entry(
     line: &[u8],
     table: &mut Table,
-    mut word_id: impl FnMut(&[u8]) -> Option<WordId>,
+    mut word_id: impl FnMut(Word) -> Option<WordId>,
 ) -> Result<(), String> {
-    let mut fields = word_spans(line).map(|span| &line[span]);
-    let Some(probability) = fields.next() else {
+    let mut fields = words(line);
+    let Some(Word {
+        bytes: probability, ..
+    }) = fields.next()
+    else {
         return Ok(());
     };
     let log10_probability = match fast_float2::parse::<f32, _>(probability) {
@@ -22,10 +25,13 @@ pub(super) fn parse_entry(
     let wrong_length = || expected(&format!("a probability and a {length}-gram"), line);
     for _ in 0..length {
         let word = fields.next().ok_or_else(wrong_length)?;
-        let unlisted = || format!("the word {} is not among the 1-grams", quote(word));
+        let unlisted = || format!("the word {} is not among the 1-grams", quote(word.bytes));
         table.words.push(word_id(word).ok_or_else(unlisted)?);
     }
-    let log10_backoff = match fields.next().map(fast_float2::parse::<f32, _>) {
+    let log10_backoff = match fields
+        .next()
+        .map(|field| fast_float2::parse::<f32, _>(field.bytes))
+    {
         None => 0.0,
         Some(Ok(value)) if value < f32::INFINITY && fields.next().is_none() => value,
         Some(_) => return Err(wrong_length()),
