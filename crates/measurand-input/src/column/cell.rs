@@ -28,13 +28,16 @@ pub enum Cell<'c> {
     List(Column<'c>),
 }
 
-/// Whether text stands for a missing value: blank, or `NA`, `NaN` or `null` as R, pandas, Excel
-/// and databases spell them. `None`, `Na` and `na` are common labels, and so are not missing.
+/// Whether text stands for a missing value: blank, a spreadsheet's error, or `NA`, `NaN` or `null`.
+/// `None`, `Na` and `na` are common labels, and so are not missing.
 pub fn is_missing_text(text: &str) -> bool {
-    matches!(
-        text.trim(),
-        "" | "NA" | "N/A" | "n/a" | "#N/A" | "<NA>" | "NaN" | "nan" | "NAN" | "null" | "NULL"
-    )
+    match text.trim() {
+        "" | "NA" | "N/A" | "n/a" | "<NA>" | "NaN" | "nan" | "NAN" | "null" | "NULL" => true,
+        text => matches!(
+            text,
+            "#N/A" | "#DIV/0!" | "#VALUE!" | "#REF!" | "#NUM!" | "#NAME?"
+        ),
+    }
 }
 
 impl<'c> Cell<'c> {

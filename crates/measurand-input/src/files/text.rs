@@ -91,7 +91,8 @@ impl TextStream {
             cr_ends_lines: false,
         };
         stream.fill(BLOCK_BYTES)?;
-        if memchr(0, &stream.pending[..stream.pending.len().min(64)]).is_some() {
+        let start = &stream.pending[..stream.pending.len().min(64)];
+        if 4 * memchr_iter(0, start).count() > start.len() {
             let problem = "the file holds NUL bytes, so it is not UTF-8 text; \
                 if it is UTF-16, pass --encoding utf-16le or --encoding utf-16be";
             return Err(stream.file.error(problem));

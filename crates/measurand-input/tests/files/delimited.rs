@@ -26,6 +26,7 @@ fn every_way_of_saving_a_table_gives_the_clean_rows() {
         "\"\",\"truth\",\"pred\"\r\n\"1\",\"cat\",\"cat\"\r\n\"2\",\"dog\",\"cat\"\r\n\"3\",\"dog\",\"dog\"\r\n",
         "\"truth\" \"pred\"\n\"1\" \"cat\" \"cat\"\n\"2\" \"dog\" \"cat\"\n\"3\" \"dog\" \"dog\"\n",
         "# truth,pred\ncat,cat\ndog,cat\ndog,dog\n",
+        "truth,pred\ncat,cat\n\u{feff}truth,pred\ndog,cat\ndog,dog\n",
         "truth,pred,,\ncat,cat\ndog,cat,,\ndog,dog,,,\n",
         "truth,pred\ncat,cat\ntruth,pred\ndog,cat\ndog,dog\n",
     ];

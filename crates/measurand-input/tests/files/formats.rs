@@ -32,6 +32,10 @@ fn every_shape_of_json_table() {
             "p.json",
             "[\n {\"truth\":1,\"pred\":\"é\"},\n {\"truth\":2,\"pred\":\"b\"}\n]",
         ),
+        (
+            "p.jsonl",
+            "[\n{\"truth\":1,\"pred\":\"é\"},\n{\"truth\":2,\"pred\":\"b\"}]",
+        ),
         ("p.json", r#"{"truth":[1,2],"pred":["é","b"]}"#),
         (
             "p.json",
@@ -111,7 +115,7 @@ fn list_cells_hold_several_references() {
     assert_eq!(references("p.jsonl", jsonl), ["a+b", "['c']"]);
 }
 
-fn parquet(columns: Vec<(&str, ArrayRef)>, group_rows: usize) -> Vec<u8> {
+pub fn parquet(columns: Vec<(&str, ArrayRef)>, group_rows: usize) -> Vec<u8> {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder()
         .set_max_row_group_row_count(Some(group_rows))
@@ -171,7 +175,7 @@ fn a_sliced_arrow_list_keeps_its_own_items() {
 }
 
 /// A workbook whose sheets hold the given comma-separated lines.
-fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+pub fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, xml: String| {
         let stored = zip::write::SimpleFileOptions::default()

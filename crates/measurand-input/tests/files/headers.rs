@@ -184,3 +184,10 @@ fn options_that_do_not_apply_are_errors() {
         .fails_with(&["--unmatched"]);
     run().option("sheet", "a").fails_with(&["--sheet"]);
 }
+
+#[test]
+fn an_empty_file_is_called_empty() {
+    for name in ["p.csv", "p.txt", "p.jsonl", "p.xlsx"] {
+        labels().file(name, "").fails_with(&[name, "is empty"]);
+    }
+}

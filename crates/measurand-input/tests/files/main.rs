@@ -4,5 +4,6 @@ mod alignment;
 mod delimited;
 mod formats;
 mod headers;
+mod random;
 mod support;
 mod text;

@@ -100,7 +100,7 @@ impl Run {
         Ok((inputs.stream(&Default::default())?, slots))
     }
 
-    fn read(&self) -> Result<Vec<String>> {
+    pub fn read(&self) -> Result<Vec<String>> {
         let (mut batches, slots) = self.stream()?;
         let mut rows = Vec::new();
         batches.fold_parallel(

@@ -16,6 +16,12 @@ pub(crate) fn open(
         Some(format) => Some(format),
         None => by_magic(&bytes)?.or_else(|| by_extension(&bytes.file.extension())),
     };
+    // Empty lines of text are left for the message that gives every file's length.
+    let is_prose =
+        content == Content::Sentences && declared.is_none_or(|format| format == Format::Lines);
+    if bytes.magic.is_empty() && !is_prose {
+        return Err(bytes.file.error("the file is empty"));
+    }
     match declared {
         Some(Format::Parquet) => return parquet::open(bytes),
         Some(Format::Xlsx) => return xlsx::open(bytes, options, wanted),
@@ -27,8 +33,7 @@ pub(crate) fn open(
         None => json::detect(&mut text, content, wanted)?,
     };
     match format {
-        Some(Format::Json) => json::open_document(text, wanted),
-        Some(Format::Jsonl) => json::open_lines(text),
+        Some(format @ (Format::Json | Format::Jsonl)) => json::open(text, format, wanted),
         Some(format @ (Format::Kaldi | Format::Trn)) => Ok(transcript::open(text, format)),
         format => delimited::open(text, format, options, content, wanted),
     }

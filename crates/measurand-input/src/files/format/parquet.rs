@@ -1,9 +1,11 @@
 //! Parquet files, read a row group to a thread.
 
 use std::fs::File;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, FieldRef, Fields};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -16,7 +18,7 @@ use serde_json::Value;
 use super::{Block, Opened, Part, Reader, Schema};
 use crate::column::Rows;
 use crate::files::bytes::{ByteStream, FileInfo};
-use crate::{Column, Error, Format, Result};
+use crate::{Column, Error, Format, Result, excerpt};
 
 /// A group with more rows or bytes is decoded by one thread, and its batches are handed out.
 const LARGE_GROUP_ROWS: i64 = 1 << 18;
@@ -94,7 +96,8 @@ struct Source {
 struct Group {
     index: usize,
     columns: Vec<usize>,
-    first_row: u64,
+    /// Counted from 1 in the file.
+    rows: Range<u64>,
     batch_rows: usize,
 }
 
@@ -117,25 +120,50 @@ impl Source {
     }
 
     fn parts(self: Arc<Self>, group: Group) -> Block {
-        let decoder = match &self.memory {
-            Some(memory) => self.decoder(memory.clone(), &group),
-            None => reopen(&self.file).and_then(|file| self.decoder(file, &group)),
-        };
-        let decoder = match decoder {
-            Ok(decoder) => decoder,
-            Err(error) => return Box::new(std::iter::once(Err(error))),
-        };
-        let mut next_row = group.first_row;
-        Box::new(decoder.map(move |batch| -> Result<Part> {
-            let batch = batch.map_err(|error| unreadable(&self.file, error))?;
-            let rows = Rows::From(next_row);
-            next_row += batch.num_rows() as u64;
-            let column = |array| match Column::from_arrow(array) {
-                Ok(column) => Ok(column.on_rows(rows.clone())),
-                Err(error) => Err(self.file.error(error)),
-            };
-            batch.columns().iter().map(column).collect()
+        let mut decoder = None;
+        let mut rows = group.rows.clone();
+        Box::new(std::iter::from_fn(move || {
+            if rows.is_empty() {
+                return None;
+            }
+            let decode = || self.next_part(&mut decoder, &group, rows.start);
+            // The decoder asserts some of what it reads, and repeats an error for ever.
+            let part = catch_unwind(AssertUnwindSafe(decode))
+                .unwrap_or_else(|_| Err(unreadable(&self.file, "it is damaged")));
+            rows.start = part
+                .as_ref()
+                .map_or(rows.end, |part| rows.start + part[0].len() as u64);
+            Some(part)
         }))
+    }
+
+    fn next_part(
+        &self,
+        decoder: &mut Option<ParquetRecordBatchReader>,
+        group: &Group,
+        row: u64,
+    ) -> Result<Part> {
+        let decoder = match (decoder, &self.memory) {
+            (Some(decoder), _) => decoder,
+            (unset, Some(memory)) => unset.insert(self.decoder(memory.clone(), group)?),
+            (unset, None) => unset.insert(self.decoder(reopen(&self.file)?, group)?),
+        };
+        let batch = decoder
+            .next()
+            .ok_or_else(|| unreadable(&self.file, "it has fewer rows than it declares"))?;
+        let batch = batch.map_err(|error| unreadable(&self.file, error))?;
+        let column = |(array, field): (_, &FieldRef)| match Column::from_arrow(array) {
+            Ok(column) => Ok(column.on_rows(Rows::From(row))),
+            Err(error) => Err(self
+                .file
+                .error(format!("{}: {error}", excerpt(field.name())))),
+        };
+        batch
+            .columns()
+            .iter()
+            .zip(batch.schema_ref().fields())
+            .map(column)
+            .collect()
     }
 }
 
@@ -165,11 +193,11 @@ impl Reader for Groups {
         let group = Group {
             index: self.next,
             columns: columns.to_vec(),
-            first_row: self.row,
+            rows: self.row..self.row.saturating_add(rows as u64),
             batch_rows: (rows.saturating_mul(BATCH_BYTES) / bytes).clamp(1, BATCH_ROWS) as usize,
         };
         self.next += 1;
-        self.row = self.row.saturating_add(rows as u64);
+        self.row = group.rows.end;
         if source.memory.is_none() {
             source
                 .file
@@ -179,8 +207,6 @@ impl Reader for Groups {
             self.large = Some(source.parts(group));
             return Ok(Some(Box::new(std::iter::empty())));
         }
-        Ok(Some(Box::new(
-            std::iter::once_with(move || source.parts(group)).flatten(),
-        )))
+        Ok(Some(source.parts(group)))
     }
 }

@@ -129,29 +129,19 @@ impl Parser {
     /// Whether a row is blank or repeats the header. Its first cell nearly always rules that out.
     fn has_odd_row(&self, first_cells: &[&str], grid: &Grid) -> bool {
         let name = self.header.as_ref().map_or("", |header| &header[0]);
-        let outline = |cell: &str| match cell.as_bytes() {
-            [] => 0,
-            [first, ..] => {
-                cell.len() << 16
-                    | usize::from(*first) << 8
-                    | usize::from(cell.as_bytes()[cell.len() - 1])
-            }
-        };
         let name = outline(name);
         let is_odd = |row| {
-            let cells = || {
-                grid.row(row)
-                    .map(unpadded)
-                    .map(|cell| inside_quotes(cell).unwrap_or(cell))
-            };
-            self.width > 1 && cells().all(str::is_empty)
-                || self
-                    .header
-                    .as_ref()
-                    .is_some_and(|header| cells().eq(header))
+            self.width > 1 && grid.row(row).all(|cell| bare(cell).is_empty())
+                || self.is_header(grid.row(row))
         };
-        let mut outlines = first_cells.iter().map(|cell| outline(cell)).enumerate();
-        outlines.any(|(row, cell)| (cell == name || (cell >> 8) as u8 <= b' ') && is_odd(row))
+        // 0xEF starts a byte order mark.
+        let is_suspect = |cell: usize| cell == name || matches!((cell >> 8) as u8, 0..=b' ' | 0xEF);
+        let mut cells = first_cells.iter().enumerate();
+        cells.any(|(row, cell)| is_suspect(outline(cell)) && is_odd(row))
+    }
+
+    fn is_header<'c>(&self, cells: impl Iterator<Item = &'c str>) -> bool {
+        (self.header.as_ref()).is_some_and(|header| cells.map(bare).eq(header))
     }
 
     fn read(
@@ -186,13 +176,11 @@ impl Parser {
         if self.width > 1 && record.iter().all(is_blank) {
             return Ok(false);
         }
-        if let Some(header) = &self.header
-            && record.iter().map(str::trim).eq(header)
-        {
+        if self.is_header(record.iter()) {
             if self.width > 1 {
                 return Ok(false);
             }
-            let name = excerpt(&header[0]);
+            let name = excerpt(&record[0]);
             return fault(format!(
                 "{name} was taken for the header but is here again; pass --header yes or --header no"
             ));
@@ -224,6 +212,23 @@ fn has_simple_quotes(text: &str, grid: &Grid, width: usize) -> bool {
 
 fn inside_quotes(cell: &str) -> Option<&str> {
     cell.strip_prefix('"')?.strip_suffix('"')
+}
+
+/// A cell's length, first byte and last byte, which compare without a branch.
+fn outline(cell: &str) -> usize {
+    let bytes = cell.as_bytes();
+    match (bytes.first(), bytes.last()) {
+        (Some(&first), Some(&last)) => {
+            bytes.len() << 16 | usize::from(first) << 8 | usize::from(last)
+        }
+        _ => 0,
+    }
+}
+
+/// A cell without spaces, quotes, and the byte order mark of a file that was appended.
+fn bare(cell: &str) -> &str {
+    let cell = cell.trim_start_matches('\u{feff}').trim();
+    inside_quotes(cell).unwrap_or(cell).trim()
 }
 
 fn is_blank(cell: &str) -> bool {

@@ -20,15 +20,15 @@ pub(super) fn records(
     file: &FileInfo,
     wanted: &Wanted,
 ) -> Result<Texts<'static>> {
-    let invalid = |error: serde_json::Error| {
-        Error::at_line(&file.name, error.line() as u64, describe(&error))
+    let invalid = |error: serde_json::Error, json: &str| {
+        Error::at_line(&file.name, error.line() as u64, describe(&error, json))
     };
     if serde_json::from_str::<IgnoredAny>(&json).is_err() {
         json = to_json(&json);
-        serde_json::from_str::<IgnoredAny>(&json).map_err(invalid)?;
+        serde_json::from_str::<IgnoredAny>(&json).map_err(|error| invalid(error, &json))?;
     }
     if !json.trim_start().starts_with('[') {
-        let records = match serde_json::from_str(&json).map_err(invalid)? {
+        let records = match serde_json::from_str(&json).map_err(|error| invalid(error, &json))? {
             Value::Object(object) => reshape(object, wanted),
             value => vec![value],
         };

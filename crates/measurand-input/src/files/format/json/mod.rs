@@ -58,7 +58,27 @@ fn first_value(text: &str) -> Option<Value> {
         .ok()
 }
 
-pub(super) fn open_lines(mut text: TextStream) -> Result<Opened> {
+/// Either name is given to both kinds of file, so the first lines decide where they can.
+pub(super) fn open(mut text: TextStream, format: Format, wanted: &Wanted) -> Result<Opened> {
+    let mut lines = text
+        .head()?
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    let is_lines = match (lines.next(), lines.next()) {
+        (Some(first), Some(_)) if format == Format::Json => parse_value(first).is_ok(),
+        (Some(first), Some(_)) => !matches!(first, "[" | "{"),
+        (Some(only), None) if only.starts_with("[{") => false,
+        _ => format == Format::Jsonl,
+    };
+    if is_lines {
+        open_lines(text)
+    } else {
+        open_document(text, wanted)
+    }
+}
+
+fn open_lines(mut text: TextStream) -> Result<Opened> {
     let file = text.file.clone();
     let lines = (1..)
         .zip(text.long_head()?.lines())
@@ -70,15 +90,7 @@ pub(super) fn open_lines(mut text: TextStream) -> Result<Opened> {
     })
 }
 
-pub(super) fn open_document(mut text: TextStream, wanted: &Wanted) -> Result<Opened> {
-    // pandas and Hugging Face write JSON Lines under the name `.json`.
-    let mut lines = text.head()?.lines().filter(|line| !line.trim().is_empty());
-    if lines
-        .next()
-        .is_some_and(|first| lines.next().is_some() && parse_value(first).is_ok())
-    {
-        return open_lines(text);
-    }
+fn open_document(text: TextStream, wanted: &Wanted) -> Result<Opened> {
     let file = text.file.clone();
     let records = document::records(text.read_to_string()?, &file, wanted)?;
     let (fields, schema) = sample(
@@ -111,7 +123,7 @@ fn sample<'r>(
     let mut keys = serde_json::Map::new();
     let mut bytes = 0;
     for (number, record) in records.take(SAMPLES) {
-        let value = parse_value(record).map_err(|error| fields.error(number, &error))?;
+        let value = parse_value(record).map_err(|error| fields.error(number, record, &error))?;
         keys.extend(
             value
                 .as_object()

@@ -12,7 +12,7 @@ use crate::column::Rows;
 use crate::column::list::to_json;
 use crate::files::bytes::FileInfo;
 use crate::files::format::Part;
-use crate::{Column, Error, Format, Result};
+use crate::{Column, Error, Format, Result, excerpt};
 
 /// Parses JSON, allowing the `NaN` and `Infinity` that Python writes.
 pub(super) fn parse_value(json: &str) -> serde_json::Result<Value> {
@@ -57,7 +57,7 @@ impl Fields {
                 .deserialize(&mut json),
             };
             read.and_then(|()| json.end())
-                .map_err(|error| self.error(rows.line(row), &error))?;
+                .map_err(|error| self.error(rows.line(row), record, &error))?;
         }
         let whole = (keys.len() < columns.len()).then_some(records);
         let cells = cells.iter().map(Vec::as_slice).chain(whole);
@@ -66,7 +66,7 @@ impl Fields {
             .collect())
     }
 
-    pub fn error(&self, number: u64, error: &serde_json::Error) -> Error {
+    pub fn error(&self, number: u64, record: &str, error: &serde_json::Error) -> Error {
         let unit = if self.format == Format::Json {
             "record"
         } else {
@@ -74,17 +74,22 @@ impl Fields {
         };
         Error::content(
             format!("{}, {unit} {number}", self.file.name),
-            describe(error),
+            describe(error, record),
         )
     }
 }
 
-/// serde's message, without its count of lines.
-pub(super) fn describe(error: &serde_json::Error) -> String {
+/// serde's message, with the text at fault in place of its position.
+pub(super) fn describe(error: &serde_json::Error, json: &str) -> String {
+    let line = json
+        .lines()
+        .nth(error.line().saturating_sub(1))
+        .unwrap_or_default();
+    let near = &line[line.floor_char_boundary(error.column().saturating_sub(20))..];
     let message = error.to_string();
     match message.split(" at line ").next().unwrap_or_default() {
         "recursion limit exceeded" => "JSON is nested more than 127 levels deep".to_owned(),
-        cause => format!("invalid JSON at character {}: {cause}", error.column()),
+        cause => format!("invalid JSON near {}: {cause}", excerpt(near)),
     }
 }
 
