@@ -87,7 +87,7 @@ impl Role {
 }
 
 /// Names that a separate file of truth or of predictions can equally use.
-pub(crate) const NEUTRAL: &[&str] = &["label", "labels", "class", "target", "y", "answer", "text"];
+pub(crate) const NEUTRAL: &[&str] = &["label", "labels", "class", "target", "y", "answer"];
 
 /// Names of columns that identify a row.
 pub(crate) const KEYS: &[&str] = &["id", "key", "uid", "uuid", "guid", "idx", "qid", "filename"];
@@ -96,6 +96,12 @@ pub(crate) const KEYS: &[&str] = &["id", "key", "uid", "uuid", "guid", "idx", "q
 pub(crate) fn plain(name: &str) -> String {
     let name = name.trim().trim_start_matches('.');
     name.to_lowercase().replace([' ', '-', '.'], "_")
+}
+
+/// Whether a name, such as `y_true` or `gold`, cannot mean predictions.
+pub(crate) fn is_plainly_truth(name: &str) -> bool {
+    let name = plain(name);
+    Role::TRUTH.names[0].contains(&name.as_str()) && !NEUTRAL.contains(&name.as_str())
 }
 
 /// Whether a column holds the row numbers that pandas or R wrote.

@@ -191,3 +191,30 @@ fn an_empty_file_is_called_empty() {
         labels().file(name, "").fails_with(&[name, "is empty"]);
     }
 }
+
+#[test]
+fn an_unusual_header_above_lines_is_not_scored() {
+    let lines = |first| format!("{first}\n{}", "cat\ndog\n".repeat(15));
+    labels()
+        .reference("g.txt", lines("species"))
+        .file("p.txt", lines("resnet"))
+        .fails_with(&["species", "--header"]);
+}
+
+#[test]
+fn what_is_left_beside_scores_is_not_taken_for_predictions() {
+    for header in ["y_true,risk", "note,risk"] {
+        let run = labels()
+            .reference("g.txt", "1\n0\n")
+            .file("p.csv", format!("{header}\n1,0.9\n0,0.2\n"));
+        let mut inputs = run.inputs().unwrap();
+        inputs.truth(&[]).unwrap();
+        inputs.systems(&Role::SCORE, &["risk".to_owned()]).unwrap();
+        assert!(
+            inputs
+                .find_systems(&Role::PREDICTION, &[])
+                .unwrap()
+                .is_empty()
+        );
+    }
+}

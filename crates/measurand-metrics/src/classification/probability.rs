@@ -35,10 +35,15 @@ impl Scale {
         if self == Self::Given {
             return probability;
         }
-        let (mut reaches, mut beyond) = (sort::key(f64::INFINITY), sort::key(f64::NEG_INFINITY) + 1);
+        let (mut reaches, mut beyond) =
+            (sort::key(f64::INFINITY), sort::key(f64::NEG_INFINITY) + 1);
         while beyond - reaches > 1 {
             let middle = reaches.midpoint(beyond);
-            if self.probability(sort::score(middle)) >= probability { reaches = middle } else { beyond = middle }
+            if self.probability(sort::score(middle)) >= probability {
+                reaches = middle
+            } else {
+                beyond = middle
+            }
         }
         sort::score(reaches)
     }

@@ -176,10 +176,7 @@ impl Inputs {
     pub fn unused(&mut self, table: usize) -> Vec<usize> {
         let taken = self.taken(table);
         let names = self.tables[table].names();
-        let is_free = |&column: &usize| {
-            let name = &names[column];
-            !taken.contains(&column) && !is_index(name) && !checks::is_key(name)
-        };
+        let is_free = |column: &usize| !taken.contains(column) && is_data(&names[*column]);
         (0..names.len()).filter(is_free).collect()
     }
 
@@ -323,4 +320,8 @@ impl Inputs {
             }
         }
     }
+}
+
+fn is_data(name: &str) -> bool {
+    !is_index(name) && !checks::is_key(name)
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Inputs, System};
+use super::{Inputs, System, is_data};
 use crate::files::align::Pick;
 use crate::files::naming::{distinct, names_from_paths};
-use crate::files::role::{NEUTRAL, plain};
+use crate::files::role::{NEUTRAL, is_plainly_truth, plain};
 use crate::files::{Role, Slot};
 use crate::{Error, Format, Result};
 
@@ -125,7 +125,14 @@ impl Inputs {
             }
         }
         if let Some(table) = lacking.filter(|_| required || !picks.is_empty()) {
-            return Err(self.not_found(table, role, ""));
+            let may_be_truth =
+                self.references == 0 && self.tables.len() > 1 && *role == Role::PREDICTION;
+            let hint = if may_be_truth {
+                ", or put -r before a file that holds only the truth"
+            } else {
+                ""
+            };
+            return Err(self.not_found(table, role, hint));
         }
         picks.sort_by_key(|at| at.table);
         Ok(picks)
@@ -185,10 +192,17 @@ impl Inputs {
         {
             return Ok(Some(column));
         }
-        match self.only_column(table)? {
-            None if *role == Role::TRUTH => self.usual(table, role, &[NEUTRAL]),
-            column => Ok(column),
+        let left = self.only_column(table)?;
+        if *role == Role::TRUTH {
+            return left.map_or_else(
+                || self.usual(table, role, &[&["text"]]),
+                |left| Ok(Some(left)),
+            );
         }
+        // What is left beside a column of scores, say, may be a note or a copy of the truth.
+        let names = self.tables[table].names();
+        let is_alone = names.iter().filter(|name| is_data(name)).count() == 1;
+        Ok(left.filter(|&left| is_alone || required && !is_plainly_truth(&names[left])))
     }
 
     /// A separate file's predictions under a neutral name, or the truth's if that is no usual one.
@@ -197,19 +211,12 @@ impl Inputs {
         let truth = truth
             .map(|&(_, slot)| plain(self.origin(slot).1))
             .unwrap_or_default();
-        // Beside other columns, one named `y_true` or `gold` is a copy of the truth.
-        let is_copy =
-            Role::TRUTH.names[0].contains(&truth.as_str()) && !NEUTRAL.contains(&truth.as_str());
+        let is_copy = is_plainly_truth(&truth);
         let same = [truth.as_str()];
-        let neutral: Vec<_> = NEUTRAL
-            .iter()
-            .copied()
-            .filter(|&name| name != "text")
-            .collect();
         self.usual(
             table,
             &Role::PREDICTION,
-            &[if is_copy { &[] } else { &same }, &neutral],
+            &[if is_copy { &[] } else { &same }, NEUTRAL],
         )
     }
 
