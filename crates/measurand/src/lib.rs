@@ -4,6 +4,7 @@
 mod choice;
 mod error;
 mod inference;
+mod keys;
 mod ledger;
 #[cfg(feature = "neural")]
 mod neural;
@@ -15,9 +16,13 @@ mod require;
 mod rows;
 mod run;
 mod state;
+pub mod text;
 mod threads;
 
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "files")]
+pub use keys::KeyColumns;
+pub use keys::Keys;
 pub use measurand_input as input;
 pub use measurand_metrics::{definition, progress};
 #[cfg(feature = "neural")]
@@ -27,6 +32,7 @@ pub use report::Report;
 pub use rows::{Cell, Rows};
 pub use run::{Run, Statistics, Test};
 pub use state::{Tally, saved_task};
+pub use text::{bleu, text};
 
 /// The version of this library, which signatures and reports name.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

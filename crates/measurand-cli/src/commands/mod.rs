@@ -3,6 +3,7 @@
 mod completions;
 mod ngram;
 mod perplexity;
+mod text;
 
 use clap::Subcommand;
 use measurand::Result;
@@ -10,8 +11,8 @@ use measurand::Result;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     // classify
-
-    // text
+    #[command(flatten)]
+    Text(text::TextCommand),
     Perplexity(Box<perplexity::PerplexityCommand>),
     Ngram(Box<ngram::NgramCommand>),
     Completions(completions::Completions),
@@ -22,8 +23,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<u8> {
         match self {
             // classify
-
-            // text
+            Self::Text(command) => command.run(),
             Self::Perplexity(command) => command.run(),
             Self::Ngram(command) => command.run(),
             Self::Completions(command) => command.run(),

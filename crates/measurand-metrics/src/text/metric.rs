@@ -30,6 +30,11 @@ pub trait Formula: Send + Sync {
         self.score(output, row)
     }
 
+    /// The successes and trials, if the score is the share of segments that succeed.
+    fn proportion(&self, _sum: &[f64]) -> Option<[f64; 2]> {
+        None
+    }
+
     /// Its settings as `key:value|…`, for texts that were or were not `lowercased` beforehand.
     fn signature(&self, lowercased: bool) -> String;
 

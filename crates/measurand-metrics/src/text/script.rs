@@ -6,11 +6,9 @@ use super::tokens::characters::is_space;
 use super::tokens::mteval::Tokenizer;
 
 /// The kinds of writing that need different treatment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Script {
     /// Any script with spaces between words, but for Korean.
-    #[default]
     Spaced,
     /// Han characters.
     Chinese,
@@ -68,28 +66,29 @@ impl Script {
 }
 
 /// How much of each script some texts hold.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct ScriptCounts {
-    /// Letters, by [`Script`].
-    letters: [usize; 5],
+    /// Letters, in the order of [`Script`].
+    letters: [u32; 5],
     /// The spaces that follow a character of an unspaced script and precede another.
-    inner_spaces: usize,
+    inner_spaces: u32,
 }
 
 impl ScriptCounts {
     /// About how many letters of an alphabet say as much as a Han character or a Hangul syllable.
-    const LETTERS_A_SYLLABLE: usize = 3;
+    const LETTERS_A_SYLLABLE: u64 = 3;
     /// Words of Thai, the longest among unspaced scripts, average about 5 code points.
-    const LONGEST_MEAN_WORD: usize = 8;
+    const LONGEST_MEAN_WORD: u64 = 8;
 
     /// Counts the start of `text`.
-    pub fn add(&mut self, text: &str) {
+    pub fn of(text: &str) -> Self {
+        let mut counts = Self::default();
         let text = &text[..text.floor_char_boundary(1 << 12)];
         if text.bytes().fold(0, u8::max) < 0xE0 {
             // No character is as far up as U+0800, so none needs decoding.
             let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte >= 0xC3;
-            self.letters[Script::Spaced as usize] += text.bytes().filter(is_letter).count();
-            return;
+            counts.letters[Script::Spaced as usize] = text.bytes().filter(is_letter).count() as u32;
+            return counts;
         }
         let (mut after_unspaced, mut after_space) = (false, false);
         for character in text.chars() {
@@ -99,15 +98,24 @@ impl ScriptCounts {
             }
             let script = Script::of_character(character);
             let is_letter = script != Script::Spaced || character.is_alphabetic();
-            self.letters[script as usize] += usize::from(is_letter);
-            self.inner_spaces += usize::from(after_unspaced && after_space && script.is_unspaced());
+            counts.letters[script as usize] += u32::from(is_letter);
+            counts.inner_spaces += u32::from(after_unspaced && after_space && script.is_unspaced());
             (after_unspaced, after_space) = (script.is_unspaced(), false);
         }
+        counts
+    }
+
+    /// Adds the counts of other text.
+    pub fn merge(&mut self, other: Self) {
+        for (letters, more) in self.letters.iter_mut().zip(other.letters) {
+            *letters = letters.saturating_add(more);
+        }
+        self.inner_spaces = self.inner_spaces.saturating_add(other.inner_spaces);
     }
 
     /// The script that most of the text is in.
     pub fn script(&self) -> Script {
-        let [spaced, han, kana, hangul, other] = self.letters;
+        let [spaced, han, kana, hangul, other] = self.letters.map(u64::from);
         // Kana are about half of Japanese, and only ever quoted in Chinese.
         let east_asian = if 10 * kana > han {
             Script::Japanese
@@ -126,9 +134,9 @@ impl ScriptCounts {
 
     /// Whether spaces do not mark the words: the script has none, and no segmenter has added them.
     pub fn lacks_spaces(&self) -> bool {
-        let [_, han, kana, _, other] = self.letters;
+        let [_, han, kana, _, other] = self.letters.map(u64::from);
         self.script().is_unspaced()
-            && han + kana + other > Self::LONGEST_MEAN_WORD * self.inner_spaces
+            && han + kana + other > Self::LONGEST_MEAN_WORD * u64::from(self.inner_spaces)
     }
 }
 
@@ -151,8 +159,7 @@ mod tests {
             ("오늘 날씨가 좋다", Script::Korean, false),
             ("วันนี้อากาศดี ไปเที่ยวกันเถอะ", Script::OtherUnspaced, true),
         ] {
-            let mut counts = ScriptCounts::default();
-            counts.add(text);
+            let counts = ScriptCounts::of(text);
             assert_eq!(
                 (counts.script(), counts.lacks_spaces()),
                 (script, lacks_spaces),

@@ -65,6 +65,10 @@ impl Formula for Squad {
         sum[0] / sum[1]
     }
 
+    fn proportion(&self, sum: &[f64]) -> Option<[f64; 2]> {
+        (*self == Self::ExactMatch).then(|| [sum[0], sum[1]])
+    }
+
     fn signature(&self, _: bool) -> String {
         "case:lc|tok:squad".to_owned()
     }

@@ -1,0 +1,135 @@
+//! What `--lang` or, without it, the first references' script decides.
+
+use measurand_metrics::text::{Batch, Script, ScriptCounts, Tokenizer};
+use serde::{Deserialize, Serialize};
+
+use super::options::TextOptions;
+use crate::{Error, Result};
+
+/// How many references are looked at.
+pub(super) const SAMPLED: usize = 1000;
+
+/// The code of the target language in `zh`, `en-zh`, `zh-CN`, `en-zh_Hans` or `pt-br`.
+pub(super) fn target(lang: &str) -> Result<String> {
+    const REGIONS: [&str; 10] = ["cn", "hk", "jp", "us", "gb", "au", "mx", "at", "ch", "in"];
+    const LOCALES: [[&str; 2]; 3] = [["zh", "tw"], ["zh", "sg"], ["pt", "br"]];
+    let is_code =
+        |part: &str| (2..=3).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphabetic());
+    let is_lower = |part: &str| part.bytes().all(|byte| byte.is_ascii_lowercase());
+
+    let mut parts = lang
+        .trim()
+        .split('-')
+        .map(|part| part.split('_').next().unwrap_or(part));
+    let Some(first) = parts.next().filter(|part| is_code(part)) else {
+        return Err(Error::input(format!(
+            "--lang is {lang:?}; give a code such as en or zh, or a pair such as en-zh"
+        )));
+    };
+    // After a language in lower case, capitals mark a region.
+    let codes = parts.filter(|part| is_code(part) && is_lower(part) == is_lower(first));
+    let codes = codes.map(str::to_ascii_lowercase);
+    Ok(codes.fold(first.to_ascii_lowercase(), |language, code| {
+        let is_region = REGIONS.contains(&&*code) || LOCALES.contains(&[&language, &code]);
+        if is_region { language } else { code }
+    }))
+}
+
+/// The letters of the first references.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sample {
+    counts: ScriptCounts,
+    references: usize,
+    /// No more references count, so what follows from the sample is final.
+    pub closed: bool,
+}
+
+impl Sample {
+    pub(super) fn add(&mut self, batch: &Batch) {
+        for reference in (0..batch.len()).flat_map(|segment| batch.references(segment)) {
+            if self.closed {
+                break;
+            }
+            self.counts.merge(ScriptCounts::of(reference));
+            self.references = self.references.saturating_add(1);
+            self.closed = self.references >= SAMPLED;
+        }
+    }
+
+    /// Takes in a later shard's sample, unless this one is closed.
+    pub(super) fn merge(&mut self, later: Self) {
+        if !self.closed {
+            self.counts.merge(later.counts);
+            self.references = self.references.saturating_add(later.references);
+            self.closed = later.closed || self.references >= SAMPLED;
+        }
+    }
+
+    /// The script of the references or, where `--lang` names one that differs from Latin's, that.
+    pub(super) fn script(&self, options: &TextOptions) -> Script {
+        let named = named_script(options).filter(|&script| script != Script::Spaced);
+        named.unwrap_or_else(|| self.counts.script())
+    }
+
+    pub(super) fn lacks_spaces(&self) -> bool {
+        self.counts.lacks_spaces()
+    }
+
+    pub(super) fn tokenizer(&self, options: &TextOptions) -> Tokenizer {
+        options
+            .bleu
+            .tokenize
+            .unwrap_or_else(|| match named_script(options) {
+                // sacrebleu would use MeCab, which splits within Korean's spaced words.
+                Some(Script::Korean) => Tokenizer::Char,
+                script => script.unwrap_or_else(|| self.counts.script()).tokenizer(),
+            })
+    }
+
+    /// Refuses WER on text whose words no space marks, unless the user has said that they do.
+    pub(super) fn check_words(&self, options: &TextOptions) -> Result<()> {
+        let by_spaces = matches!(
+            options.bleu.tokenize,
+            Some(Tokenizer::V13a | Tokenizer::Intl | Tokenizer::None)
+        );
+        if !self.lacks_spaces()
+            || by_spaces
+            || named_script(options).is_some_and(|script| !script.is_unspaced())
+        {
+            return Ok(());
+        }
+        Err(Error::input(
+            "the references are in a script without spaces between words, so WER would take whole \
+             phrases for words; use CER (--metrics cer), or split both sides into words first",
+        ))
+    }
+}
+
+fn named_script(options: &TextOptions) -> Option<Script> {
+    let code = target(options.lang.as_ref()?).ok()?;
+    Some(Script::of_language(&code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_target_is_found_among_sources_and_regions() {
+        for lang in [
+            "zh",
+            "ZH",
+            "en-zh",
+            "EN-ZH",
+            "zh-CN",
+            "zh-tw",
+            "zh_Hans",
+            "zh-Hant-TW",
+            "en-US-zh_CN",
+        ] {
+            assert_eq!(target(lang).unwrap(), "zh", "{lang}");
+        }
+        assert_eq!(target("zh-en").unwrap(), "en");
+        assert!(target("chinese").is_err());
+    }
+}
