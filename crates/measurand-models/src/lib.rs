@@ -15,6 +15,10 @@ pub mod language_model;
 pub mod ngram;
 #[cfg(feature = "neural")]
 pub mod tokenizer;
+#[cfg(feature = "neural")]
+pub mod transformer;
+#[cfg(feature = "neural")]
+mod weights;
 
 pub use error::{Error, Result};
 #[cfg(feature = "neural")]

@@ -1,0 +1,150 @@
+//! Kernels that pass over one row: norms, activations, rotations and exponentials.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use rten_simd::functional::simd_map;
+use rten_simd::ops::{BitOps, IntOps, NumOps};
+use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
+use rten_vecmath::{ApproxGelu, Gelu, Silu, Sum, SumSquareSub, Tanh};
+
+use crate::backend::{Activation, NormKind, NormWeights};
+
+/// Normalizes `row` in place.
+#[inline(always)]
+pub(super) fn normalize<I: Isa>(isa: I, row: &mut [f32], norm: &NormWeights) {
+    let count = row.len() as f32;
+    let mean = match norm.kind {
+        NormKind::Layer => Sum::new(row).eval(isa) / count,
+        NormKind::RootMeanSquare => 0.0,
+    };
+    let variance = SumSquareSub::new(row, mean).eval(isa) / count;
+    let scale = (variance + norm.epsilon).sqrt().recip();
+    for ((value, gain), bias) in row.iter_mut().zip(&norm.gain).zip(&norm.bias) {
+        *value = (*value - mean) * scale * gain + bias;
+    }
+}
+
+/// `sum += term`, value by value.
+#[inline(always)]
+pub(super) fn add(term: &[f32], sum: &mut [f32]) {
+    for (sum, term) in sum.iter_mut().zip(term) {
+        *sum += term;
+    }
+}
+
+/// `output = factor * input`, value by value.
+#[inline(always)]
+pub(super) fn scale_into(input: &[f32], factor: f32, output: &mut [f32]) {
+    for (output, input) in output.iter_mut().zip(input) {
+        *output = factor * input;
+    }
+}
+
+/// Applies `activation` in place.
+#[inline(always)]
+pub(super) fn activate<I: Isa>(isa: I, values: &mut [f32], activation: Activation) {
+    match activation {
+        Activation::Identity => {}
+        Activation::Gelu => apply(isa, values, Gelu {}),
+        Activation::GeluTanh => apply(isa, values, ApproxGelu {}),
+        Activation::Silu => apply(isa, values, Silu {}),
+        Activation::Tanh => apply(isa, values, Tanh {}),
+        Activation::Relu => {
+            for value in values {
+                // Unlike `max`, this keeps a NaN, so that a broken model is noticed.
+                *value = if *value < 0.0 { 0.0 } else { *value };
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn apply<I: Isa>(isa: I, values: &mut [f32], function: impl SimdUnaryOp<f32>) {
+    simd_map(
+        isa.f32(),
+        values,
+        #[inline(always)]
+        |x| function.eval(isa, x),
+    );
+}
+
+/// `cap * tanh(value / cap)`, in place.
+#[inline(always)]
+pub(super) fn soft_cap<I: Isa>(isa: I, values: &mut [f32], cap: f32) {
+    let ops = isa.f32();
+    let (cap, inverse) = (ops.splat(cap), ops.splat(cap.recip()));
+    simd_map(
+        ops,
+        values,
+        #[inline(always)]
+        |x| ops.mul(cap, Tanh {}.eval(isa, ops.mul(x, inverse))),
+    );
+}
+
+/// Turns each pair `(head[i], head[i + pairs])` by its angle.
+#[inline(always)]
+pub(super) fn rotate(head: &mut [f32], (cosines, sines): (&[f32], &[f32])) {
+    let (xs, ys) = head.split_at_mut(cosines.len());
+    for ((x, y), (cos, sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
+        (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+    }
+}
+
+/// The greatest of `values`, which fill an even number of vectors.
+#[inline(always)]
+pub(super) fn greatest<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    let (mut even, mut odd) = (ops.splat(f32::MIN), ops.splat(f32::MIN));
+    for two in values.chunks_exact(2 * ops.len()) {
+        even = ops.max(even, ops.load(two));
+        odd = ops.max(odd, ops.load(&two[ops.len()..]));
+    }
+    let lanes = ops.max(even, odd).to_array().into_iter();
+    lanes.fold(f32::MIN, |most, lane| if lane > most { lane } else { most })
+}
+
+/// Replaces `values`, which fill whole vectors, by `exp(value - peak)`, and returns their sum.
+#[inline(always)]
+pub(super) fn exponentiate<I: Isa>(isa: I, values: &mut [f32], peak: f32) -> f32 {
+    let ops = isa.f32();
+    let peak = ops.splat(peak);
+    let mut sum = ops.zero();
+    for vector in values.chunks_exact_mut(ops.len()) {
+        let power = exp_nonpositive(isa, ops.sub(ops.load(vector), peak));
+        sum = ops.add(sum, power);
+        ops.store(power, vector);
+    }
+    ops.sum(sum)
+}
+
+/// `exp(x)` for `x <= 0`, in half the instructions of a general one.
+///
+/// Below 2⁻⁸⁰ it is zero. That is lost beside a softmax's greatest term, which is 1, and it keeps
+/// subnormal numbers, which some CPUs are very slow with, out of the products that follow.
+#[inline(always)]
+pub(super) fn exp_nonpositive<I: Isa>(isa: I, x: I::F32) -> I::F32 {
+    /// Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
+    /// Taylor's series of 2ᶠ, good to 2e-7 for |f| <= 1/2.
+    const SERIES: [f32; 7] = {
+        let mut terms = [1.0; 7];
+        let mut power = 1;
+        while power < terms.len() {
+            terms[power] = terms[power - 1] * LN_2 / power as f32;
+            power += 1;
+        }
+        terms
+    };
+
+    let ops = isa.f32();
+    let exponent = ops.mul(x, ops.splat(LOG2_E));
+    let rounded = ops.add(exponent, ops.splat(ROUNDER));
+    let fraction = ops.sub(exponent, ops.sub(rounded, ops.splat(ROUNDER)));
+    let mut series = ops.splat(SERIES[6]);
+    for power in (0..6).rev() {
+        series = ops.mul_add(series, fraction, ops.splat(SERIES[power]));
+    }
+    let whole = isa.i32().shift_left::<23>(rounded.reinterpret_cast());
+    let power = ops.mul(series, whole.reinterpret_cast());
+    ops.select(ops.zero(), power, ops.lt(exponent, ops.splat(-80.0)))
+}

@@ -1,0 +1,53 @@
+//! The transformer families, on the tiny models in `tests/models` at the repository's root.
+
+#![cfg(feature = "neural")]
+
+mod invariance;
+mod parity;
+mod refusals;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use measurand_metrics::progress::Progress;
+use measurand_models::backend::Compute;
+use measurand_models::transformer::{Decoder, Encoder, Window};
+use measurand_models::{Folder, Result};
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+
+fn tiny(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../tests/models")
+        .join(name)
+}
+
+/// A copy of a tiny model, with a change to its config.
+fn changed(name: &str, change: impl FnOnce(&mut Map<String, Value>)) -> TempDir {
+    let copy = TempDir::new().unwrap();
+    for file in fs::read_dir(tiny(name)).unwrap().map(|file| file.unwrap()) {
+        fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
+    }
+    let path = copy.path().join("config.json");
+    let mut config = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    change(&mut config);
+    fs::write(path, Value::Object(config).to_string()).unwrap();
+    copy
+}
+
+fn encoder(folder: &Path, layers: usize, compute: Compute) -> Result<Encoder> {
+    Encoder::load(&Folder::new(folder), layers, compute, &Progress::default())
+}
+
+fn decoder(folder: &Path, compute: Compute) -> Result<Decoder> {
+    Decoder::load(&Folder::new(folder), compute, &Progress::default())
+}
+
+/// The windows that score every token of each sequence but its first.
+fn windows(sequences: &[Vec<u32>]) -> Vec<Window<'_>> {
+    let windows = sequences.iter().map(|ids| Window {
+        tokens: &ids[..ids.len() - 1],
+        targets: &ids[1..],
+    });
+    windows.collect()
+}
