@@ -6,4 +6,5 @@ mod support;
 
 // text
 
-// perplexity
+mod logprobs;
+mod ngram;

@@ -1,6 +1,6 @@
 //! A language model's own logits, as a training loop has them.
 
-use measurand_metrics::perplexity::log_softmax_at;
+use measurand_metrics::perplexity::{Logit, log_softmax_at};
 use rayon::prelude::*;
 
 use super::document::{Keys, Label};
@@ -29,7 +29,7 @@ pub struct Logits<'a, T> {
     pub keys: Keys<'a>,
 }
 
-impl<T: Copy + Into<f64> + Sync> Logits<'_, T> {
+impl<T: Logit> Logits<'_, T> {
     pub(super) fn totals(&self) -> Totals {
         let ignore = self.ignore.map_or("none".to_owned(), |id| id.to_string());
         let shift = if self.shift { "yes" } else { "no" };

@@ -30,6 +30,7 @@ pub use document::{Keys, Texts};
 pub use files::PerplexityFiles;
 pub use logits::Logits;
 pub use logprobs::LogProbabilities;
+pub use measurand_metrics::perplexity::Logit;
 pub use measurand_models::language_model::{Bos, Protocol};
 pub use model::LanguageModel;
 #[cfg(feature = "files")]
@@ -65,3 +66,6 @@ pub fn perplexity<'a>(texts: impl Into<Column<'a>>, model: &LanguageModel) -> Re
     tally.update(&Texts::new(texts), &run)?;
     tally.report(&run)
 }
+
+#[cfg(test)]
+mod tests;

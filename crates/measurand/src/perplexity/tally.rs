@@ -1,5 +1,6 @@
 //! The accumulator, which is also the saved state.
 
+use measurand_metrics::perplexity::Logit;
 use serde::{Deserialize, Serialize};
 
 use super::document::{Label, Texts};
@@ -133,11 +134,7 @@ impl Perplexity {
     /// assert!((tally.report(&run)?.value("perplexity")? - 50.0).abs() < 1e-12);
     /// # Ok::<(), measurand::Error>(())
     /// ```
-    pub fn update_logits<T: Copy + Into<f64> + Sync>(
-        &mut self,
-        logits: &Logits<T>,
-        run: &Run,
-    ) -> Result<()> {
+    pub fn update_logits<T: Logit>(&mut self, logits: &Logits<T>, run: &Run) -> Result<()> {
         self.check_no_model("logits")?;
         refuse(
             [self.options.log_base.map(|_| "--log-base")],
@@ -250,7 +247,7 @@ impl Tally for Perplexity {
         let totals = self
             .totals
             .as_ref()
-            .ok_or_else(|| Error::input("there is no text to score"))?;
+            .ok_or_else(|| Error::input("there is no token to score"))?;
         let mut report = totals.report(run)?;
         report.inputs.clone_from(&self.inputs);
         report.notes.extend_from_slice(&self.notes);

@@ -3,9 +3,13 @@
 //! Perplexity: Jelinek et al. 1977, "Perplexity: a measure of the difficulty of speech recognition
 //! tasks". Bits per byte: Gao et al. 2020, "The Pile".
 
+mod softmax;
+
 use std::f64::consts::LN_2;
 use std::iter::Sum;
 use std::ops::AddAssign;
+
+pub use softmax::{Logit, log_softmax_at};
 
 use crate::definition::{Better, Definition};
 
@@ -174,16 +178,6 @@ impl Sum for Statistics {
     }
 }
 
-/// ln softmax(`logits`)\[`target`\]. It is NaN if a logit is NaN or +∞, or all are -∞.
-///
-/// The sum is in f64: in f32, over a large vocabulary, it would move the fourth digit.
-pub fn log_softmax_at<T: Copy + Into<f64>>(logits: &[T], target: usize) -> f64 {
-    let values = || logits.iter().map(|&logit| logit.into());
-    let greatest = values().fold(f64::NEG_INFINITY, f64::max);
-    let sum: f64 = values().map(|logit| (logit - greatest).exp()).sum();
-    (logits[target].into() - greatest) - sum.ln()
-}
-
 const fn lower(
     name: &'static str,
     label: &'static str,
@@ -305,13 +299,5 @@ mod tests {
         let mut sum = of(&[0.5], 2.0, 3.0);
         sum.unscored = 1.0;
         assert!(sum.bits_per_byte().is_nan() && sum.word_perplexity().is_nan());
-    }
-
-    #[test]
-    fn log_softmax_bears_large_and_masked_logits() {
-        let logits = [1000.0, 1000.0 + 3_f64.ln(), f64::NEG_INFINITY];
-        assert!((log_softmax_at(&logits, 0).exp() - 0.25).abs() < 1e-12);
-        assert_eq!(log_softmax_at(&logits, 2), f64::NEG_INFINITY);
-        assert!(log_softmax_at(&[0.0, f32::NAN], 0).is_nan());
     }
 }
