@@ -144,7 +144,7 @@ fn bad_input_is_refused_with_its_cause() {
         ),
         (
             "perplexity t.txt --model absent.arpa",
-            &["cannot read absent.arpa"],
+            &["absent.arpa: No such file"],
         ),
         (
             "perplexity t.txt --model c.txt",

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use measurand_input::Column;
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::keys::{Keys, Label, check_lengths};
 
 /// What a document is, which changes a transformer's values.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,68 +30,42 @@ impl Reading {
     }
 }
 
-/// What a document is called, and where it belongs.
+/// Where a document comes from, and where it belongs.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Label<'a> {
-    /// Its file, if it has one.
+pub(super) struct Origin<'a> {
+    /// Its file, unless that is its id.
     pub file: Option<&'a str>,
     /// What `number` counts, such as `line`.
     pub unit: &'static str,
     pub number: u64,
-    pub id: Option<Cow<'a, str>>,
-    pub group: Option<Cow<'a, str>>,
-    pub cluster: Option<Cow<'a, str>>,
+    pub label: Label<'a>,
 }
 
-impl Label<'_> {
+impl<'a> Origin<'a> {
     /// Such as `test.txt, line 4`.
     pub fn place(&self) -> String {
-        match (&self.id, self.file) {
+        match (&self.label.id, self.file) {
             (Some(id), _) => id.to_string(),
             (None, Some(file)) => format!("{file}, {} {}", self.unit, self.number),
             (None, None) => format!("{} {}", self.unit, self.number),
         }
     }
+
+    /// The origin of `row` of a batch that follows this document.
+    pub fn following(&self, keys: &'a Keys, row: usize) -> Result<Self> {
+        Ok(Self {
+            number: self.number + 1 + row as u64,
+            label: keys.label(row)?,
+            ..*self
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Document<'a> {
-    pub label: Label<'a>,
+    pub origin: Origin<'a>,
     pub prompt: Cow<'a, str>,
     pub text: Cow<'a, str>,
-}
-
-/// Columns that say where each document belongs. The default has none.
-#[derive(Clone, Debug, Default)]
-pub struct Keys<'a> {
-    /// Each document's name among the items.
-    pub id: Option<Column<'a>>,
-    /// Documents that agree in all these columns are a group, with scores of its own.
-    pub by: Vec<Column<'a>>,
-    /// Documents that agree in this column are resampled together.
-    pub cluster: Option<Column<'a>>,
-}
-
-impl Keys<'_> {
-    /// The labels of `count` documents that follow `last`.
-    pub(super) fn labels<'k>(&'k self, count: usize, last: &Label<'k>) -> Result<Vec<Label<'k>>> {
-        check_lengths(count, self.id.iter().chain(&self.by).chain(&self.cluster))?;
-        let label = |row: usize| {
-            let key = |column: &'k Column| match column.text(row)? {
-                Some(text) if !text.trim().is_empty() => Ok(Cow::Owned(text.trim().to_owned())),
-                _ => Err(Error::from(column.error(row, "the value is missing"))),
-            };
-            let groups = self.by.iter().map(key).collect::<Result<Vec<_>>>()?;
-            Ok(Label {
-                number: last.number + 1 + row as u64,
-                id: self.id.as_ref().map(key).transpose()?,
-                group: (!groups.is_empty()).then(|| groups.join(" / ").into()),
-                cluster: self.cluster.as_ref().map(key).transpose()?,
-                ..*last
-            })
-        };
-        (0..count).map(label).collect()
-    }
 }
 
 /// Documents in memory.
@@ -121,22 +96,18 @@ impl<'a> Texts<'a> {
         }
     }
 
-    pub(super) fn documents<'d>(&'d self, last: &Label<'d>) -> Result<Vec<Document<'d>>> {
-        check_lengths(self.text.len(), &self.prompt)?;
-        let document = |(row, label)| {
-            let prompt = self
-                .prompt
-                .as_ref()
-                .map(|prompts| prompts.text(row))
-                .transpose()?;
+    /// The documents, which follow `last`.
+    pub(super) fn documents<'d>(&'d self, last: &Origin<'d>) -> Result<Vec<Document<'d>>> {
+        check_lengths(&self.text, self.prompt.iter().chain(self.keys.columns()))?;
+        let document = |row| {
+            let prompt = self.prompt.as_ref().map(|prompts| prompts.text(row));
             Ok(Document {
-                label,
-                prompt: prompt.flatten().unwrap_or_default(),
+                origin: last.following(&self.keys, row)?,
+                prompt: prompt.transpose()?.flatten().unwrap_or_default(),
                 text: required_text(&self.text, row)?,
             })
         };
-        let labels = self.keys.labels(self.text.len(), last)?;
-        labels.into_iter().enumerate().map(document).collect()
+        (0..self.text.len()).map(document).collect()
     }
 }
 
@@ -144,18 +115,4 @@ pub(super) fn required_text<'c>(column: &'c Column, row: usize) -> Result<Cow<'c
     Ok(column
         .text(row)?
         .ok_or_else(|| column.error(row, "the text is missing"))?)
-}
-
-pub(super) fn check_lengths<'c, 'a: 'c>(
-    count: usize,
-    columns: impl IntoIterator<Item = &'c Column<'a>>,
-) -> Result<()> {
-    match columns.into_iter().find(|column| column.len() != count) {
-        Some(column) => Err(Error::input(format!(
-            "{} has {} values for {count} documents",
-            column.name(),
-            column.len()
-        ))),
-        None => Ok(()),
-    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use measurand_input::{Content, InputOptions, Inputs, Role, names_from_paths};
 use serde::{Deserialize, Serialize};
 
-use super::document::{Label, Reading, Texts};
+use super::document::{Origin, Reading, Texts};
 use super::logprobs::LogProbabilities;
 use super::model::{LanguageModel, names_a_file};
 use super::ngram_files;
@@ -14,6 +14,7 @@ use super::panel::{Panel, check_prompt};
 use super::reader::{Part, Reader};
 use super::tally::{Perplexity, no_model};
 use super::totals::Totals;
+use crate::keys::KeyColumns;
 use crate::report::Note;
 use crate::{Error, Result, Run};
 
@@ -47,15 +48,10 @@ pub struct PerplexityFiles {
     /// A column of saved log-probabilities: lists, or OpenAI or vLLM responses (repeatable)
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub logprobs: Vec<String>,
-    /// Score each group of this column too (repeatable)
-    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
-    pub by: Vec<String>,
-    /// Resample together the rows that agree in this column
-    #[cfg_attr(
-        feature = "clap",
-        arg(long, value_name = "COLUMN", help_heading = "Statistics")
-    )]
-    pub cluster: Option<String>,
+    /// The columns of groups and clusters.
+    #[cfg_attr(feature = "clap", command(flatten))]
+    #[serde(flatten)]
+    pub keys: KeyColumns,
     /// How the files are read.
     #[cfg_attr(feature = "clap", command(flatten))]
     #[serde(flatten)]
@@ -222,7 +218,7 @@ impl Perplexity {
             Content::Sentences,
             &files.columns(),
         )?;
-        let keys = files.choose_keys(&mut inputs)?;
+        let keys = files.keys.choose(&mut inputs)?;
         let systems = inputs.find_systems(&Role::LOGPROBS, &files.logprobs)?;
         if systems.is_empty() {
             return Err(no_model());
@@ -258,10 +254,10 @@ impl Perplexity {
                         text: text.map(|slot| batch[slot].clone()),
                         keys: keys.of(&batch),
                     };
-                    let last = Label {
+                    let last = Origin {
                         unit: "row",
                         number: totals.documents(),
-                        ..Label::default()
+                        ..Origin::default()
                     };
                     saved.score(&last, totals, options, run)
                 })
@@ -272,7 +268,7 @@ impl Perplexity {
             batches
                 .notes()
                 .iter()
-                .map(|note| Note::new("unmatched-ids", note)),
+                .map(|note| Note::new("unmatched", note)),
         );
         Ok(())
     }
@@ -281,9 +277,9 @@ impl Perplexity {
 fn score(panel: &Panel, part: Part, totals: &mut Totals, tokens: bool, run: &Run) -> Result<()> {
     match part {
         Part::Documents(documents) => panel.score(documents, totals, tokens, run),
-        Part::Long(label, blocks) => {
+        Part::Long(origin, blocks) => {
             let records = panel.score_blocks(blocks, totals.records(0, tokens, run), run)?;
-            totals.add(&label, records, tokens, run)
+            totals.add(&origin, records, tokens, run)
         }
     }
 }

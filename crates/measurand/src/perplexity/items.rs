@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::document::Label;
+use super::document::Origin;
 use super::formulas::FORMULAS;
 use super::record::Finished;
 use super::totals::System;
@@ -10,12 +10,13 @@ use crate::{Cell, Result, Rows};
 
 pub(super) fn write(
     rows: &Rows,
-    label: &Label,
+    origin: &Origin,
     names: &[String],
     systems: &[System],
     records: &[Finished],
     tokens: bool,
 ) -> Result<()> {
+    let label = &origin.label;
     let any_ngram = systems.iter().any(|system| system.ngram);
     for ((name, system), record) in names.iter().zip(systems).zip(records) {
         let sum = &record.sum;
@@ -26,8 +27,8 @@ pub(super) fn write(
                 Cell::count(count)
             }
         };
-        let mut cells = vec![("item", Cell::Count(label.number))];
-        cells.extend(label.file.map(|file| ("file", Cell::Text(file))));
+        let mut cells = vec![("item", Cell::Count(origin.number))];
+        cells.extend(origin.file.map(|file| ("file", Cell::Text(file))));
         cells.extend(label.id.as_deref().map(|id| ("id", Cell::Text(id))));
         cells.extend(
             label

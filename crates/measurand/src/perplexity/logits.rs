@@ -3,10 +3,11 @@
 use measurand_metrics::perplexity::{Logit, log_softmax_at};
 use rayon::prelude::*;
 
-use super::document::{Keys, Label};
+use super::document::Origin;
 use super::logprobs::TOKEN_BYTES;
 use super::record::Token;
 use super::totals::{System, Totals};
+use crate::keys::Keys;
 use crate::{Error, Result, Run};
 
 /// Logits of shape `[sequences, length, classes]`, and the tokens that they should predict.
@@ -43,17 +44,17 @@ impl<T: Logit> Logits<'_, T> {
     /// Adds the sequences, which follow `last`.
     pub(super) fn score(
         &self,
-        last: &Label,
+        last: &Origin,
         totals: &mut Totals,
         tokens: bool,
         run: &Run,
     ) -> Result<()> {
-        let labels = self.keys.labels(self.sequences()?, last)?;
+        self.check_shape()?;
         let positions = (0..self.targets.len()).into_par_iter();
         let scores: Vec<_> = positions
             .map(|position| self.log_probability(position, run))
             .collect();
-        for (label, scores) in labels.iter().zip(scores.chunks(self.length.max(1))) {
+        for (sequence, scores) in scores.chunks(self.length.max(1)).enumerate() {
             let mut records = totals.records(0, tokens, run);
             for score in scores {
                 if let Some(log_probability) = score.clone()? {
@@ -66,12 +67,12 @@ impl<T: Logit> Logits<'_, T> {
                 }
             }
             records[0].mark_textless();
-            totals.add(label, records, tokens, run)?;
+            totals.add(&last.following(&self.keys, sequence)?, records, tokens, run)?;
         }
         Ok(())
     }
 
-    fn sequences(&self) -> Result<usize> {
+    fn check_shape(&self) -> Result<()> {
         let (positions, classes, length) = (self.targets.len(), self.classes, self.length);
         if positions.checked_mul(classes) != Some(self.values.len()) {
             return Err(Error::input(format!(
@@ -84,7 +85,15 @@ impl<T: Logit> Logits<'_, T> {
                 "{positions} targets are not whole sequences of {length}"
             )));
         }
-        Ok(positions / length.max(1))
+        let sequences = positions / length.max(1);
+        match self.keys.columns().find(|keys| keys.len() != sequences) {
+            Some(keys) => Err(Error::input(format!(
+                "{} has {} values for {sequences} sequences",
+                keys.name(),
+                keys.len()
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// That of the target at `position`, if it is scored.

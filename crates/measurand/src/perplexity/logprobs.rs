@@ -4,11 +4,12 @@ use measurand_input::{Cell, Column, Values};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::document::{Keys, Label, check_lengths, required_text};
+use super::document::{Origin, required_text};
 use super::options::{LogBase, PerplexityOptions};
 use super::record::{Record, Token};
 use super::responses::{Response, Saved};
 use super::totals::{System, Totals};
+use crate::keys::{Keys, check_lengths};
 use crate::{Error, Result, Run};
 
 /// OpenAI's and vLLM's stand-in for a log-probability that they do not give.
@@ -18,7 +19,7 @@ const ROUNDING: f64 = 1e-5;
 /// The usual length of a token, by which a document without text is cut into stretches.
 pub(super) const TOKEN_BYTES: u64 = 4;
 /// The documents whose records are held at once.
-pub(super) const ROUND: usize = 1024;
+const ROUND: usize = 1024;
 
 /// Each system's log-probabilities of the same documents.
 #[derive(Clone, Debug, Default)]
@@ -63,35 +64,43 @@ impl<'a> LogProbabilities<'a> {
     /// Adds the documents, which follow `last`.
     pub(super) fn score(
         &self,
-        last: &Label,
+        last: &Origin,
         totals: &mut Totals,
         options: &PerplexityOptions,
         run: &Run,
     ) -> Result<()> {
         let columns = || self.systems.iter().map(|(_, column)| column);
-        let count = columns().next().map_or(0, Column::len);
-        check_lengths(count, columns().chain(&self.text))?;
-        let labels = self.keys.labels(count, last)?;
-        for (round, labels) in labels.chunks(ROUND).enumerate() {
+        let first = columns().next();
+        let first =
+            first.ok_or_else(|| Error::input("no system's log-probabilities were given"))?;
+        check_lengths(
+            first,
+            columns().chain(&self.text).chain(self.keys.columns()),
+        )?;
+        for start in (0..first.len()).step_by(ROUND) {
             run.progress.check()?;
-            let document = |index: usize| {
-                let row = round * ROUND + index;
+            let rows = start..first.len().min(start + ROUND);
+            let document = |row: usize| {
                 let text = self
                     .text
                     .as_ref()
                     .map(|texts| required_text(texts, row))
                     .transpose()?;
-                let mut records = totals.records(index, options.tokens, run);
+                let mut records = totals.records(row - start, options.tokens, run);
                 for (column, record) in columns().zip(&mut records) {
                     let response = read(column, row, options.log_base.unwrap_or_default())?;
                     fill(record, &response, text.as_deref());
                 }
                 Ok(records)
             };
-            let documents: Vec<Result<_>> =
-                (0..labels.len()).into_par_iter().map(document).collect();
-            for (label, records) in labels.iter().zip(documents) {
-                totals.add(label, records?, options.tokens, run)?;
+            let documents: Vec<Result<_>> = rows.clone().into_par_iter().map(document).collect();
+            for (row, records) in rows.zip(documents) {
+                totals.add(
+                    &last.following(&self.keys, row)?,
+                    records?,
+                    options.tokens,
+                    run,
+                )?;
             }
         }
         Ok(())

@@ -25,7 +25,7 @@ mod totals;
 #[cfg(feature = "neural")]
 mod transformers;
 
-pub use document::{Keys, Texts};
+pub use document::Texts;
 #[cfg(feature = "files")]
 pub use files::PerplexityFiles;
 pub use logits::Logits;
@@ -37,6 +37,8 @@ pub use model::LanguageModel;
 pub use ngram_files::{Estimated, NgramFiles};
 pub use options::{LogBase, NgramOptions, PerplexityOptions, Smoothing};
 pub use tally::Perplexity;
+
+pub use crate::keys::Keys;
 
 use crate::input::Column;
 use crate::{Report, Result, Run, Tally};

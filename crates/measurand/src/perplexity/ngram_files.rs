@@ -105,7 +105,7 @@ fn estimate(files: &PerplexityFiles, options: &NgramOptions, run: &Run) -> Resul
                 .text
                 .lines()
                 .try_for_each(|line| corpus.add_sentence(line));
-            added.map_err(|error| Error::from(error).context(document.label.place()))?;
+            added.map_err(|error| Error::from(error).context(document.origin.place()))?;
         }
         let bytes = documents
             .iter()

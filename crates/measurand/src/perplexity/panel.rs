@@ -11,7 +11,7 @@ use super::record::{Record, Token};
 use super::totals::{System, Totals};
 #[cfg(feature = "neural")]
 use super::transformers::Pass;
-use crate::progress::Unit;
+use crate::progress::{Progress, Unit};
 use crate::{Error, Result, Run};
 
 /// Documents are scored in rounds of this much text, which bounds the records held at once.
@@ -94,7 +94,7 @@ impl Panel {
                 .iter()
                 .zip(self.score_round(round, totals, tokens, run)?)
             {
-                totals.add(&document.label, records, tokens, run)?;
+                totals.add(&document.origin, records, tokens, run)?;
             }
         }
         Ok(())
@@ -111,8 +111,10 @@ impl Panel {
             let mut records = totals.records(index, tokens, run);
             for (model, record) in self.models.iter().zip(&mut records) {
                 match &model.kind {
-                    Kind::Ngram(model) => score_sentences(model, &document.text, record)
-                        .map_err(|error| Error::from(error).context(document.label.place()))?,
+                    Kind::Ngram(model) => {
+                        score_sentences(model, &document.text, record, &run.progress)
+                            .map_err(|error| Error::from(error).context(document.origin.place()))?
+                    }
                     #[cfg(feature = "neural")]
                     Kind::Transformer(_) => {}
                 }
@@ -198,8 +200,10 @@ fn score_sentences(
     model: &NgramModel,
     text: &str,
     record: &mut Record,
+    progress: &Progress,
 ) -> Result<(), ngram::Error> {
     for line in text.lines().filter(|line| !ngram::is_blank(line)) {
+        progress.check()?;
         let sentence = ngram::without_markers(line);
         let start = record.bytes();
         record.add_line(sentence);

@@ -3,10 +3,10 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use measurand_input::{Batch, Content, Format, Inputs, Role, Slot, Table, TextStream};
+use measurand_input::{Content, Format, Inputs, Role, Table, TextStream};
 use measurand_models::ngram;
 
-use super::document::{Document, Keys, Label, Reading, Texts};
+use super::document::{Document, Origin, Reading, Texts};
 use super::files::PerplexityFiles;
 use super::options::refuse;
 use crate::progress::Progress;
@@ -19,7 +19,7 @@ const GATHERED_BYTES: usize = 1 << 17;
 pub(super) enum Part<'a> {
     Documents(&'a [Document<'a>]),
     /// One document, in blocks.
-    Long(Label<'a>, &'a mut dyn Iterator<Item = Result<String>>),
+    Long(Origin<'a>, &'a mut dyn Iterator<Item = Result<String>>),
 }
 
 type Visit<'v> = &'v mut dyn FnMut(Part) -> Result<()>;
@@ -100,11 +100,9 @@ impl PerplexityFiles {
     }
 
     pub(super) fn columns(&self) -> Vec<&str> {
-        let single = [&self.text, &self.prompt, &self.cluster]
-            .into_iter()
-            .flatten();
+        let single = [&self.text, &self.prompt].into_iter().flatten();
         single
-            .chain(&self.by)
+            .chain(self.keys.names())
             .chain(&self.logprobs)
             .map(String::as_str)
             .collect()
@@ -128,36 +126,6 @@ impl PerplexityFiles {
             && !for_tables
             && self.columns().is_empty()
     }
-
-    pub(super) fn choose_keys(&self, inputs: &mut Inputs) -> Result<KeySlots> {
-        Ok(KeySlots {
-            by: self
-                .by
-                .iter()
-                .map(|name| inputs.column("--by", name))
-                .collect::<Result<_, _>>()?,
-            cluster: self
-                .cluster
-                .as_ref()
-                .map(|name| inputs.column("--cluster", name))
-                .transpose()?,
-        })
-    }
-}
-
-pub(super) struct KeySlots {
-    by: Vec<Slot>,
-    cluster: Option<Slot>,
-}
-
-impl KeySlots {
-    pub fn of(&self, batch: &Batch) -> Keys<'static> {
-        Keys {
-            id: batch.ids().cloned(),
-            by: self.by.iter().map(|&slot| batch[slot].clone()).collect(),
-            cluster: self.cluster.map(|slot| batch[slot].clone()),
-        }
-    }
 }
 
 fn read_rows(
@@ -179,13 +147,13 @@ fn read_rows(
         .as_ref()
         .map(|name| inputs.column("--prompt", name))
         .transpose()?;
-    let keys = files.choose_keys(&mut inputs)?;
+    let keys = files.keys.choose(&mut inputs)?;
     let text = inputs.systems(&Role::TEXT, files.text.as_slice())?[0].slot;
     let description = inputs.description();
-    let mut last = Label {
+    let mut last = Origin {
         file: Some(&name),
         unit: "row",
-        ..Label::default()
+        ..Origin::default()
     };
     for batch in inputs.stream(&progress.silent())? {
         let batch = batch?;
@@ -212,11 +180,11 @@ fn read_lines(mut stream: TextStream, sentences: bool, visit: Visit) -> Result<(
     while let Some(block) = stream.next_block()? {
         let lines = block.lines().filter(|(_, line)| is_document(line));
         let documents = lines.map(|(number, line)| Document {
-            label: Label {
+            origin: Origin {
                 file: Some(&name),
                 unit: "line",
                 number,
-                ..Label::default()
+                ..Origin::default()
             },
             text: line.into(),
             ..Document::default()
@@ -237,23 +205,23 @@ struct WholeFiles {
 impl WholeFiles {
     fn add(&mut self, mut stream: TextStream, visit: Visit) -> Result<()> {
         self.count += 1;
-        let label = Label {
+        let mut origin = Origin {
             number: self.count,
-            id: Some(stream.name().to_owned().into()),
-            ..Label::default()
+            ..Origin::default()
         };
+        origin.label.id = Some(stream.name().to_owned().into());
         let text = stream.next_piece()?.unwrap_or_default();
         if let Some(more) = stream.next_piece()? {
             self.flush(visit)?;
             let rest = std::iter::from_fn(|| stream.next_piece().map_err(Error::from).transpose());
             return visit(Part::Long(
-                label,
+                origin,
                 &mut [Ok(text), Ok(more)].into_iter().chain(rest),
             ));
         }
         self.waiting_bytes += text.len();
         self.waiting.push(Document {
-            label,
+            origin,
             text: text.into(),
             ..Document::default()
         });

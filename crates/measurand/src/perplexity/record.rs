@@ -8,6 +8,8 @@ use crate::report::exhibits::Top;
 const PASSAGE_TOKENS: usize = 64;
 /// A passage is ranked as if it had at least this many tokens, so that a lone odd word does not win.
 const FEWEST_RANKED_TOKENS: usize = 16;
+/// An n-gram model's word can be as long as a line.
+const MOST_SHOWN_BYTES: usize = 200;
 
 /// What a record keeps besides its sums.
 #[derive(Clone, Copy, Debug, Default)]
@@ -185,6 +187,7 @@ impl Listing {
             if token.spaced {
                 text.insert(0, ' ');
             }
+            text.truncate(text.floor_char_boundary(MOST_SHOWN_BYTES));
             self.passage.push((text, surprisal as f32));
             if self.passage.len() == PASSAGE_TOKENS {
                 self.end_passage();

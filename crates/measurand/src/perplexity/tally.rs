@@ -3,7 +3,7 @@
 use measurand_metrics::perplexity::Logit;
 use serde::{Deserialize, Serialize};
 
-use super::document::{Label, Texts};
+use super::document::{Origin, Texts};
 use super::logits::Logits;
 use super::logprobs::LogProbabilities;
 use super::model::{LanguageModel, names_a_file};
@@ -82,7 +82,7 @@ impl Perplexity {
 
     /// Scores `texts` with the models.
     pub fn update(&mut self, texts: &Texts, run: &Run) -> Result<()> {
-        let documents = texts.documents(&self.last_label())?;
+        let documents = texts.documents(&self.last_origin())?;
         run.install(|| {
             let panel = self.panel(run)?;
             let bytes = documents
@@ -99,12 +99,9 @@ impl Perplexity {
     /// Adds documents whose tokens have been scored already.
     pub fn update_logprobs(&mut self, saved: &LogProbabilities, run: &Run) -> Result<()> {
         self.check_no_model("log-probabilities")?;
-        if saved.systems.is_empty() {
-            return Err(Error::input("no system's log-probabilities were given"));
-        }
         let names = saved.systems.iter().map(|(name, _)| name.clone()).collect();
         let (last, totals) = (
-            self.last_label(),
+            self.last_origin(),
             LogProbabilities::totals(names, &self.options),
         );
         run.install(|| {
@@ -140,7 +137,7 @@ impl Perplexity {
             [self.options.log_base.map(|_| "--log-base")],
             "only to --logprobs",
         )?;
-        let last = self.last_label();
+        let last = self.last_origin();
         run.install(|| {
             self.add(logits.totals(), run, |totals, options| {
                 logits.score(&last, totals, options.tokens, run)
@@ -180,11 +177,11 @@ impl Perplexity {
         Ok(())
     }
 
-    fn last_label(&self) -> Label<'static> {
-        Label {
+    fn last_origin(&self) -> Origin<'static> {
+        Origin {
             unit: "document",
             number: self.totals.as_ref().map_or(0, Totals::documents),
-            ..Label::default()
+            ..Origin::default()
         }
     }
 

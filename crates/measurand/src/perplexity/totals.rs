@@ -3,7 +3,7 @@
 use measurand_metrics::perplexity::Statistics;
 use serde::{Deserialize, Serialize};
 
-use super::document::Label;
+use super::document::Origin;
 use super::formulas::{self, PerplexityFormulas};
 use super::items;
 use super::record::{Finished, Keep, Record};
@@ -81,7 +81,7 @@ impl Totals {
     /// Adds the next document.
     pub fn add(
         &mut self,
-        label: &Label,
+        origin: &Origin,
         records: Vec<Record>,
         tokens: bool,
         run: &Run,
@@ -89,7 +89,7 @@ impl Totals {
         let records: Vec<Finished> = records.into_iter().map(Record::finish).collect();
         if let Some(rows) = &run.items {
             let names = run.system_names(self.names())?;
-            items::write(rows, label, &names, &self.systems, &records, tokens)?;
+            items::write(rows, origin, &names, &self.systems, &records, tokens)?;
         }
         let mut row = Vec::with_capacity(records.len() * Statistics::WIDTH);
         for (system, record) in self.systems.iter_mut().zip(&records) {
@@ -97,7 +97,10 @@ impl Totals {
             system.other_tokens |=
                 record.sum.scored.tokens != records[system.tokens_of].sum.scored.tokens;
         }
-        let (group, cluster) = (label.group.as_deref(), label.cluster.as_deref());
+        let (group, cluster) = (
+            origin.label.group.as_deref(),
+            origin.label.cluster.as_deref(),
+        );
         self.ledger.push(
             &row,
             Entry {
@@ -113,7 +116,7 @@ impl Totals {
             for (key, tokens) in record.passages {
                 let passage = || Passage {
                     system,
-                    name: label.place(),
+                    name: origin.place(),
                     tokens,
                 };
                 self.systems[system].passages.offer(key, passage);
@@ -132,9 +135,7 @@ impl Totals {
         let settings = |totals: &Self| {
             Vec::from_iter(totals.systems.iter().map(|system| &*system.settings)).join("; ")
         };
-        check_same_settings(&settings(self), &settings(other))?;
-        let counts = (self.systems.len(), other.systems.len());
-        check_same_settings(&counts.0.to_string(), &counts.1.to_string())
+        check_same_settings(&settings(self), &settings(other))
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
