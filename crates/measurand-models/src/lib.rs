@@ -8,6 +8,8 @@ mod error;
 #[cfg(feature = "neural")]
 pub mod backend;
 #[cfg(feature = "neural")]
+pub mod bertscore;
+#[cfg(feature = "neural")]
 mod files;
 #[cfg(feature = "neural")]
 pub mod hub;

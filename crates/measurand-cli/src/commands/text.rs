@@ -38,7 +38,8 @@ impl TextCommand {
             options,
             common,
         } = *self.0;
-        common.evaluate(Outputs::new(files.paths()), |run| {
+        let inputs = [files.paths(), options.bertscore.paths()].concat();
+        common.evaluate(Outputs::new(inputs), |run| {
             Text::from_files(options, &files, run)
         })
     }

@@ -1,5 +1,6 @@
 //! Tests of the real binary, a module a subject.
 
+mod bertscore;
 mod support;
 
 // classify

@@ -47,6 +47,16 @@ impl Held {
         self.0.is_empty()
     }
 
+    /// The size of the texts.
+    #[cfg(feature = "files")]
+    pub(super) fn bytes(&self) -> usize {
+        let texts = self
+            .0
+            .iter()
+            .flat_map(|segment| segment.references.iter().chain(&segment.hypotheses));
+        texts.map(|text| size_of::<String>() + text.len()).sum()
+    }
+
     pub(super) fn append(&mut self, mut later: Self) {
         self.0.append(&mut later.0);
     }

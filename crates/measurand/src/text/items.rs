@@ -33,7 +33,12 @@ impl<'a> Items<'a> {
         run.items.as_ref().map(writer).transpose()
     }
 
-    pub(super) fn write(&mut self, segment: &Scored, group: Option<&str>) -> Result<()> {
+    pub(super) fn write(
+        &mut self,
+        segment: &Scored,
+        group: Option<&str>,
+        best_references: &[usize],
+    ) -> Result<()> {
         for (system, row) in segment.rows.chunks_exact(self.panel.width).enumerate() {
             let scores = self.scores(segment, system, row)?;
             let mut fields = vec![("item", None, Cell::Count(segment.number))];
@@ -41,6 +46,10 @@ impl<'a> Items<'a> {
             fields.extend(group.map(|group| ("group", None, Cell::Text(group))));
             fields.push(("system", None, Cell::Text(&self.systems[system])));
             fields.extend(scores);
+            if let Some(&best) = best_references.get(system) {
+                let reference = segment.batch.references(segment.index)[best];
+                fields.push(("bertscore", Some("reference"), Cell::Text(reference)));
+            }
             if !std::mem::replace(&mut self.has_columns, true) {
                 let name = |(name, part, _): &Field| {
                     part.map_or(name.to_string(), |part| format!("{name}_{part}"))

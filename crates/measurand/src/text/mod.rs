@@ -17,6 +17,8 @@
 //! # Ok::<(), measurand::Error>(())
 //! ```
 
+#[cfg_attr(not(feature = "neural"), path = "bertscore/absent.rs")]
+mod bertscore;
 mod examples;
 #[cfg(feature = "files")]
 mod files;
@@ -32,6 +34,11 @@ mod segments;
 mod tally;
 mod totals;
 
+pub use bertscore::BertScoreOptions;
+#[cfg(feature = "neural")]
+pub use bertscore::{
+    BertScoreModel, EmbeddedSegments, Long, TokenVectors, bertscore_of_embeddings,
+};
 #[cfg(feature = "files")]
 pub use files::TextFiles;
 use measurand_input::Column;

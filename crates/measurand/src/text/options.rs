@@ -6,7 +6,7 @@ use measurand_metrics::text::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::neural::BertScoreOptions;
+use super::bertscore::BertScoreOptions;
 #[cfg(feature = "clap")]
 use crate::choice::choice;
 use crate::{Error, Result};

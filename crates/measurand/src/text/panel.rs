@@ -53,6 +53,13 @@ impl Member {
     }
 }
 
+/// What is known of each segment and, within it, each system.
+pub(super) struct Measures {
+    pub rows: Vec<f64>,
+    /// The index of BERTScore's best reference, if that is among the metrics.
+    pub best_references: Vec<usize>,
+}
+
 pub(super) struct Panel {
     /// At least one.
     pub members: Vec<Member>,
@@ -91,6 +98,23 @@ impl Panel {
         })
     }
 
+    /// BERTScore alone, with these fields for its signature.
+    #[cfg(feature = "neural")]
+    pub(super) fn of_bertscore(settings: &str) -> Self {
+        let formula = BertScore {
+            settings: settings.into(),
+        };
+        Self {
+            width: formula.width(),
+            members: vec![Member {
+                name: "bertscore",
+                column: 0,
+                source: Source::Neural(formula),
+            }],
+            normalization: Normalization::default(),
+        }
+    }
+
     pub(super) fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
     }
@@ -123,7 +147,7 @@ impl Panel {
         segments: &Segments,
         neural: &Neural,
         run: &Run,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Measures> {
         if self.normalization == Normalization::default() {
             return self.measure_normalized(batch, segments, neural, run);
         }
@@ -142,7 +166,7 @@ impl Panel {
         segments: &Segments,
         neural: &Neural,
         run: &Run,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Measures> {
         let mut rows = vec![0.0; batch.len() * batch.systems() * self.width];
         let lexical = self
             .members
@@ -163,16 +187,21 @@ impl Panel {
         } else {
             run.install(|| measure(&mut rows))
         }?;
+        let mut best_references = Vec::new();
         if let Some(member) = self.neural() {
-            for (row, scores) in rows
+            for (row, measure) in rows
                 .chunks_exact_mut(self.width)
-                .zip(run.install(|| neural.measure(batch, run))?)
+                .zip(neural.measure(batch, run)?)
             {
-                let statistics = BertScore::row(scores);
+                best_references.push(measure.reference);
+                let statistics = BertScore::row(measure.scores);
                 row[member.column..][..statistics.len()].copy_from_slice(&statistics);
             }
         }
-        Ok(rows)
+        Ok(Measures {
+            rows,
+            best_references,
+        })
     }
 }
 

@@ -116,12 +116,8 @@ impl Text {
         self.sample = first.iter().try_fold(self.sample, sampled)?;
         self.sample.closed = true;
         let panel = self.ready(self.sample, &first[0], run)?;
-        if self.options.bertscore.needs_whole_corpus() {
-            let mut held = Held::default();
-            for segments in batches {
-                held.append(Held::copy(segments?)?);
-            }
-            return self.add(held.segments(&first[0].names()), self.sample, run);
+        if panel.neural().is_some() {
+            return self.add_gathered(&first[0].names(), batches, run);
         }
         let scoring = Scoring {
             panel: &panel,
@@ -136,6 +132,33 @@ impl Text {
         self.totals
             .insert(Totals::new(&first[0], &panel))
             .add_all(slices, &scoring)
+    }
+
+    /// Reads far ahead of a model, which is slow: bad input then fails before the work, and the
+    /// progress bar knows the total.
+    #[cfg(feature = "files")]
+    fn add_gathered<'s>(
+        &mut self,
+        systems: &[String],
+        batches: impl Iterator<Item = Result<Segments<'s>>>,
+        run: &Run,
+    ) -> Result<()> {
+        const MOST_BYTES: usize = 32 << 20;
+        let (mut held, mut bytes) = (Held::default(), 0);
+        for segments in batches {
+            if bytes > MOST_BYTES && !self.options.bertscore.needs_whole_corpus() {
+                self.add(
+                    std::mem::take(&mut held).segments(systems),
+                    self.sample,
+                    run,
+                )?;
+                bytes = 0;
+            }
+            let copy = Held::copy(segments?)?;
+            bytes += copy.bytes();
+            held.append(copy);
+        }
+        self.add(held.segments(systems), self.sample, run)
     }
 
     /// Whether a model does the work, and shows its own progress.
@@ -184,7 +207,7 @@ impl Text {
             run,
         };
         let length = scoring.slice_length(segments.systems.len());
-        let at_once = segments.len() <= length || self.options.bertscore.needs_whole_corpus();
+        let at_once = segments.len() <= length || panel.neural().is_some();
         match &mut self.totals {
             Some(totals) if at_once => totals.add(segments, &scoring),
             totals => {
@@ -345,10 +368,13 @@ impl Tally for Text {
         };
         report.notes = [self.notes.clone(), evidence.notes()?].concat();
         report.inputs.clone_from(&self.inputs);
+        if run.explain {
+            self.neural.explain(&mut report.systems, run)?;
+        }
         if run.exhibits {
             let mut exhibits = totals.examples.exhibits(panel);
             for example in exhibits.worst.iter_mut().chain(&mut exhibits.differing) {
-                self.neural.illustrate(example, run)?;
+                self.neural.illustrate(example, options, run)?;
             }
             report.exhibits = exhibits;
         }

@@ -6,7 +6,7 @@ use super::examples::{Examples, Scored};
 use super::items::Items;
 use super::neural::Neural;
 use super::notes::Observations;
-use super::panel::Panel;
+use super::panel::{Measures, Panel};
 use super::segments::{Decoded, Segments};
 use crate::keys::Label;
 use crate::ledger::{Entry, Ledger};
@@ -29,7 +29,7 @@ pub(super) struct Totals {
 /// Segments whose statistics are not yet in the totals.
 struct Measured<'a> {
     decoded: Decoded<'a>,
-    rows: Vec<f64>,
+    measures: Measures,
     seen: Observations,
 }
 
@@ -50,13 +50,13 @@ impl Scoring<'_> {
     fn measure<'s>(&self, segments: Segments<'s>) -> Result<Measured<'s>> {
         let decoded = Decoded::new(segments)?;
         let batch = decoded.batch()?;
-        let rows = self
+        let measures = self
             .panel
             .measure(&batch, &decoded.segments, self.neural, self.run)?;
         let seen = Observations::of(&batch);
         Ok(Measured {
             decoded,
-            rows,
+            measures,
             seen,
         })
     }
@@ -135,7 +135,7 @@ impl Totals {
     fn record(&mut self, measured: Measured, Scoring { panel, run, .. }: &Scoring) -> Result<()> {
         let Measured {
             decoded,
-            rows,
+            measures,
             seen,
         } = measured;
         let keys = Some(&decoded.segments.keys).filter(|keys| keys.columns().next().is_some());
@@ -144,7 +144,8 @@ impl Totals {
             .then(|| decoded.batch())
             .transpose()?;
         self.seen.merge(&seen);
-        for (index, rows) in rows
+        for (index, rows) in measures
+            .rows
             .chunks_exact(panel.width * self.ledger.systems().len())
             .enumerate()
         {
@@ -171,7 +172,9 @@ impl Totals {
                 self.examples.offer(&segment, panel);
             }
             if let Some(items) = &mut items {
-                items.write(&segment, group)?;
+                let systems = self.ledger.systems().len();
+                let best_references = measures.best_references.chunks(systems).nth(index);
+                items.write(&segment, group, best_references.unwrap_or_default())?;
             }
         }
         Ok(())

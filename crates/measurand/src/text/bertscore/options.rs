@@ -1,0 +1,154 @@
+//! BERTScore's flags, and the model and baseline that they choose.
+
+use std::fs;
+use std::path::PathBuf;
+
+use measurand_models::bertscore::{Long, Score, baseline_in, published};
+use serde::{Deserialize, Serialize};
+
+use super::model::BertScoreModel;
+#[cfg(feature = "clap")]
+use crate::choice::choice;
+use crate::{Error, NeuralOptions, Result};
+
+/// BERTScore's settings. The defaults are bert_score's, but that long text is not cut.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(
+    feature = "clap",
+    derive(clap::Args),
+    command(next_help_heading = "BERTScore")
+)]
+#[serde(default)]
+pub struct BertScoreOptions {
+    /// The encoder: a name on Hugging Face, or a folder (default bert_score's for --lang)
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub model: Option<String>,
+    /// Match the output of the first N blocks (default the layer that bert_score has tuned)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    pub layer: Option<usize>,
+    /// Weight tokens by their inverse document frequency in the references
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub idf: bool,
+    /// Put unrelated sentences near 0, by bert_score's baseline for the model and --lang
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub rescale: bool,
+    /// Rescale by this table of baselines, with the columns LAYER,P,R,F
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE"))]
+    pub rescale_baseline: Option<PathBuf>,
+    /// Read text beyond the model's limit in windows (the default), or cut it as bert_score does
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = choice::<Long>()))]
+    pub long: Option<Long>,
+    /// Put no space before each text for RoBERTa, as bert_score on transformers 5 does
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub no_prefix_space: bool,
+    /// Which version of the model runs, where and how.
+    #[cfg_attr(feature = "clap", command(flatten))]
+    #[serde(flatten)]
+    pub neural: NeuralOptions,
+    /// Saves loading the model that the fields above name; see [`Self::with_model`].
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub loaded: Option<BertScoreModel>,
+}
+
+/// A baseline, and its name in the signature.
+pub(super) struct Baseline {
+    pub score: Score,
+    pub name: String,
+}
+
+impl BertScoreOptions {
+    /// These settings, with a model that is already loaded.
+    ///
+    /// They also name the model, so that a tally that is saved and read back can load it again.
+    pub fn with_model(self, model: &BertScoreModel) -> Result<Self> {
+        let flag = (self.model.as_ref().map(|_| "--model"))
+            .or(self.layer.map(|_| "--layer"))
+            .or(self.neural.first_flag());
+        if let Some(flag) = flag {
+            let message = format!("{flag} cannot change a loaded model; give it when loading");
+            return Err(Error::input(message));
+        }
+        Ok(Self {
+            model: Some(model.name.clone()),
+            layer: Some(model.inner.layer()),
+            neural: model.neural.clone(),
+            loaded: Some(model.clone()),
+            ..self
+        })
+    }
+
+    /// The paths that may be read, and so must not be written.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let folder = self
+            .model
+            .iter()
+            .map(PathBuf::from)
+            .filter(|path| path.is_dir());
+        folder.chain(self.rescale_baseline.clone()).collect()
+    }
+
+    /// Whether a segment's score depends on the other segments.
+    pub(in crate::text) fn needs_whole_corpus(&self) -> bool {
+        self.idf
+    }
+
+    pub(super) fn model_name(&self, language: Option<&str>) -> Result<&str> {
+        let name = self.model.as_deref();
+        name.or_else(|| language.map(published::default_model)).ok_or_else(|| {
+            Error::input(
+                "BERTScore needs a model: give --lang (such as en) for that language's usual one, \
+                 or --model with a Hugging Face name or a folder",
+            )
+        })
+    }
+
+    /// The loaded model, unless the fields that name it have been changed since.
+    pub(super) fn loaded(&self) -> Option<&BertScoreModel> {
+        self.loaded.as_ref().filter(|model| {
+            self.model.as_ref() == Some(&model.name)
+                && self.layer == Some(model.inner.layer())
+                && self.neural == model.neural
+        })
+    }
+
+    pub(super) fn baseline(
+        &self,
+        language: Option<&str>,
+        layer: usize,
+    ) -> Result<Option<Baseline>> {
+        if let Some(path) = &self.rescale_baseline {
+            let table = fs::read_to_string(path).map_err(|error| Error::io(path, &error))?;
+            let score = baseline_in(table.trim_start_matches('\u{feff}'), layer)
+                .map_err(|problem| Error::input(problem).context(path.display()))?;
+            let name = format!("{},{},{}", score.precision, score.recall, score.f1);
+            return Ok(Some(Baseline { score, name }));
+        }
+        if !self.rescale {
+            return Ok(None);
+        }
+        let model = self.model_name(language)?;
+        let found = language.and_then(|language| {
+            let score = published::baseline(model, language, layer)?;
+            Some(Baseline {
+                score,
+                name: language.into(),
+            })
+        });
+        found.map(Some).ok_or_else(|| no_baseline(model, language))
+    }
+}
+
+fn no_baseline(model: &str, language: Option<&str>) -> Error {
+    let known = published::baseline_languages(model).join(", ");
+    let problem = match language {
+        _ if known.is_empty() => format!("bert_score has no baseline for {model}; give"),
+        None => format!("the baseline depends on the language; give --lang ({known}) or"),
+        Some(language) => {
+            format!("bert_score has baselines for {model} in {known}, not in {language}; give")
+        }
+    };
+    Error::input(format!(
+        "--rescale: {problem} a table of your own with --rescale-baseline"
+    ))
+}
