@@ -9,3 +9,4 @@ mod support;
 
 mod logprobs;
 mod ngram;
+mod perplexity;

@@ -1,7 +1,5 @@
 //! Scoring documents of any length with causal transformers.
 
-#[cfg(feature = "neural")]
-pub mod pending;
 mod protocol;
 
 #[cfg(feature = "neural")]

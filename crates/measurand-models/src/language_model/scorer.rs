@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use measurand_metrics::progress::Progress;
 
-use super::pending::{self as transformer, Decoder};
 use super::pieces::{Piece, Pieces};
 use super::protocol::Choices;
 use super::windows::{Limits, Token, Window, Windowing, Windows};
 use crate::Result;
 use crate::tokenizer::Tokenizer;
+use crate::transformer::{self, Decoder};
 
 /// Windows wait until they hold this many tokens, so that short documents share a pass.
 const BATCH_TOKENS: usize = 8192;

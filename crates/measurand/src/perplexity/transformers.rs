@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use measurand_models::language_model::pending::Decoder;
 use measurand_models::language_model::{CausalModel, Choices, Prediction, Scorer, Windowing};
 use measurand_models::tokenizer::Tokenizer;
+use measurand_models::transformer::{Config, Decoder};
 
 use super::document::Document;
 use super::model::{Kind, LanguageModel};
@@ -15,8 +15,10 @@ use crate::{Error, Result, Run};
 
 pub(super) fn load(name: &str, options: &NeuralOptions, run: &Run) -> Result<LanguageModel> {
     let source = options.find(name, &run.progress)?;
-    let decoder = Decoder::load(&source, options.compute(), &run.progress)?;
+    // What is small comes first, so that the wrong model is refused before its weights are fetched.
+    Config::read(&source)?.require_decoder()?;
     let tokenizer = Tokenizer::load(&source)?;
+    let decoder = Decoder::load(&source, options.compute(), &run.progress)?;
     Ok(LanguageModel {
         name: name.to_owned(),
         signature: neural::signature(&source, decoder.compute())?,
