@@ -31,7 +31,6 @@ pub struct Definition {
 /// Every metric that a report can hold.
 pub fn all() -> impl Iterator<Item = &'static Definition> {
     let tasks: Vec<&'static [Definition]> = vec![
-        // classification
         crate::classification::definitions::DEFINITIONS,
         // text
         crate::text::DEFINITIONS,

@@ -19,7 +19,7 @@ impl<'a> Slot<'a> {
         Self { name, class: None }
     }
 
-    fn metric_in<'s>(&self, scores: &'s mut Scores) -> Option<&'s mut Metric> {
+    pub(crate) fn metric_in<'s>(&self, scores: &'s mut Scores) -> Option<&'s mut Metric> {
         let owner = match self.class {
             Some(class) => scores.classes.get_mut(class)?,
             None => scores,
@@ -120,13 +120,11 @@ impl Tester<'_> {
             return Ok(());
         }
         if comparison.interval.is_none() {
-            match self
-                .bootstrap
-                .difference_interval(pair, metric, comparison.difference)
-            {
-                Ok(interval) => comparison.interval = Some(interval),
-                Err(reason) => comparison.no_interval = Some(reason.to_string()),
-            }
+            comparison.set_interval(self.bootstrap.difference_interval(
+                pair,
+                metric,
+                comparison.difference,
+            ));
         }
         match self.run.statistics.test {
             None if comparison.p_value.is_some() => {}

@@ -93,6 +93,8 @@ pub(crate) fn check_lengths<'c, 'a: 'c>(
 
 #[cfg(feature = "files")]
 pub use files::KeyColumns;
+#[cfg(feature = "files")]
+pub(crate) use files::KeySlots;
 
 #[cfg(feature = "files")]
 mod files {

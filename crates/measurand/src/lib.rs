@@ -2,6 +2,7 @@
 
 #[cfg(feature = "clap")]
 mod choice;
+pub mod classification;
 mod error;
 mod inference;
 mod keys;
@@ -19,6 +20,7 @@ mod state;
 pub mod text;
 mod threads;
 
+pub use classification::classify;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "files")]
 pub use keys::KeyColumns;

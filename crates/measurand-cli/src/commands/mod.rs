@@ -1,5 +1,6 @@
 //! The subcommands, a file each.
 
+mod classify;
 mod completions;
 mod ngram;
 mod perplexity;
@@ -10,7 +11,7 @@ use measurand::Result;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    // classify
+    Classify(Box<classify::ClassifyCommand>),
     #[command(flatten)]
     Text(text::TextCommand),
     Perplexity(Box<perplexity::PerplexityCommand>),
@@ -22,7 +23,7 @@ impl Command {
     /// Does the work and returns the exit status.
     pub(crate) fn run(self) -> Result<u8> {
         match self {
-            // classify
+            Self::Classify(command) => command.run(),
             Self::Text(command) => command.run(),
             Self::Perplexity(command) => command.run(),
             Self::Ngram(command) => command.run(),

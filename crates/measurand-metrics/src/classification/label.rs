@@ -83,9 +83,13 @@ pub fn number(label: &str) -> Option<f64> {
     label.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// What labels are first ordered by.
+pub fn rank(label: &str) -> f64 {
+    number(label).unwrap_or(f64::INFINITY)
+}
+
 /// The order of labels: numbers by value, then text by code point.
 pub fn compare(a: &str, b: &str) -> Ordering {
-    let rank = |label| number(label).unwrap_or(f64::INFINITY);
     rank(a).total_cmp(&rank(b)).then_with(|| a.cmp(b))
 }
 

@@ -13,6 +13,7 @@ pub struct Fraction {
 
 impl Fraction {
     /// `numerator / denominator`.
+    #[inline]
     pub fn new(numerator: f64, denominator: f64) -> Self {
         Self {
             numerator,
@@ -21,6 +22,7 @@ impl Fraction {
     }
 
     /// The quotient, unless there is nothing to divide by.
+    #[inline]
     pub fn value(self) -> Option<f64> {
         (self.denominator > 0.0).then(|| self.numerator / self.denominator)
     }

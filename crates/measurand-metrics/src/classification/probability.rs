@@ -21,6 +21,7 @@ pub enum Scale {
 
 impl Scale {
     /// The probability that a score stands for.
+    #[inline]
     pub fn probability(self, score: f64) -> f64 {
         match self {
             Self::Given => score,
@@ -49,6 +50,7 @@ impl Scale {
     }
 
     /// The probability that a score gives to what happened.
+    #[inline]
     fn of_outcome(self, score: f64, happened: bool) -> f64 {
         match self {
             _ if happened => self.probability(score),
@@ -102,6 +104,7 @@ pub fn softmax_odds(columns: &mut [f64], rows: usize) {
 }
 
 /// Keeps a probability 2^-52 from either end, as scikit-learn does, so that log loss is finite.
+#[inline]
 fn clip(probability: f64) -> f64 {
     probability.clamp(f64::EPSILON, 1.0 - f64::EPSILON)
 }
@@ -123,6 +126,7 @@ pub struct Forecast {
 
 impl Forecast {
     /// From the positive class's score.
+    #[inline]
     pub fn binary(scale: Scale, score: f64, is_positive: bool) -> Self {
         let of_truth = scale.of_outcome(score, is_positive);
         Self {
@@ -181,6 +185,7 @@ pub struct Calibration([Bin; BINS]);
 
 impl Calibration {
     /// A bin holds its upper edge. The edges round as those of scikit-learn's `calibration_curve`.
+    #[inline]
     fn bin(probability: f64) -> usize {
         (1..BINS)
             .filter(|&edge| edge as f64 * (1.0 / BINS as f64) < probability)
@@ -188,11 +193,21 @@ impl Calibration {
     }
 
     /// Adds items of a total `weight` whose mean probability is `stated`, all in one bin.
+    #[inline]
     pub fn add(&mut self, stated: f64, came_true: bool, weight: f64) {
         let bin = &mut self.0[Self::bin(stated)];
         bin.weight += weight;
         bin.stated += weight * stated;
         bin.came_true += weight * f64::from(came_true);
+    }
+
+    /// Adds the items of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        for (bin, other) in self.0.iter_mut().zip(other.0) {
+            bin.weight += other.weight;
+            bin.stated += other.stated;
+            bin.came_true += other.came_true;
+        }
     }
 
     /// The bins that hold items.
@@ -220,6 +235,7 @@ pub struct Moments {
 }
 
 impl Moments {
+    #[inline]
     fn add(&mut self, loss: f64, times: f64) {
         self.sum += times * loss;
         self.squares += times * loss * loss;
@@ -260,11 +276,7 @@ impl Losses {
     fn merge(&mut self, other: &Self) {
         self.log_loss.merge(other.log_loss);
         self.brier.merge(other.brier);
-        for (bin, other) in self.calibration.0.iter_mut().zip(other.calibration.0) {
-            bin.weight += other.weight;
-            bin.stated += other.stated;
-            bin.came_true += other.came_true;
-        }
+        self.calibration.merge(&other.calibration);
     }
 
     /// Neighbours in sorted order are nearly equal, so one logarithm of their product serves 16.

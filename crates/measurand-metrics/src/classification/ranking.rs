@@ -72,6 +72,7 @@ struct Sweep {
 
 impl Sweep {
     /// Adds a step and returns the precision there.
+    #[inline]
     fn take(&mut self, step: Step) -> f64 {
         self.ordered_pairs += step.above * self.tp + step.tied * (self.tp + step.positives / 2.0);
         self.tp += step.positives;
@@ -93,6 +94,11 @@ pub struct Areas(Sweep);
 pub type Influence = [f64; 2];
 
 impl Areas {
+    /// The total weight of (positives, negatives).
+    pub fn totals(&self) -> (f64, f64) {
+        (self.0.tp, self.0.fp)
+    }
+
     /// Hanley and McNeil 1982: the share of (positive, negative) pairs that are in the right order.
     pub fn roc_auc(&self) -> Option<f64> {
         let Sweep {
@@ -118,6 +124,7 @@ impl Areas {
             self.roc_auc().unwrap_or(0.0),
             self.average_precision().unwrap_or(0.0),
         );
+        // Where an area is undefined, nothing has an influence on it.
         let [per_positive, per_negative] =
             [end.tp, end.fp].map(|total| if total > 0.0 { total.recip() } else { 0.0 });
         let mut sweep = Sweep::default();
@@ -168,6 +175,7 @@ impl Sorted {
 }
 
 /// How many of the sorted `keys` are below `limit`, when few are likely to be.
+#[inline]
 fn count_below(keys: &[u64], limit: u64) -> usize {
     let mut count = 0;
     while let Some(next) = keys[count..].first_chunk::<4>() {

@@ -11,15 +11,18 @@ const BUCKET: usize = 1 << 13;
 const FINE_BITS: u32 = 16;
 
 /// An integer that ascends as `score` descends. Both zeros have one key.
+#[inline]
 pub fn key(score: f64) -> u64 {
     flip((score + 0.0).to_bits())
 }
 
 /// The score that has this [`key`].
+#[inline]
 pub fn score(key: u64) -> f64 {
     f64::from_bits(flip(key))
 }
 
+#[inline]
 fn flip(bits: u64) -> u64 {
     bits ^ (!((bits as i64 >> 63) as u64) >> 1)
 }
@@ -48,6 +51,7 @@ impl Bins {
     }
 
     /// The bin of a key; those outside the range fall in the end bins.
+    #[inline]
     fn of(self, key: u64) -> usize {
         (key.saturating_sub(self.least) >> self.shift).min(self.last as u64) as usize
     }
@@ -77,6 +81,7 @@ impl Buckets {
         }
     }
 
+    #[inline]
     fn of(&self, key: u64) -> usize {
         usize::from(self.of_bin[self.bins.of(key)])
     }

@@ -1,5 +1,9 @@
 //! Intervals and tests from a standard error, for data that would take too long to resample.
 
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_distr::{Binomial, Distribution};
+use rand_xoshiro::Xoshiro256PlusPlus;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::statistics::{FEWEST_UNITS, NoInterval, normal_interval, normal_p_value};
@@ -77,6 +81,50 @@ pub fn jackknife(value: f64, without_each: impl ExactSizeIterator<Item = f64>) -
     });
     let variance = (parts - 1.0) / parts * (squares - sum * sum / parts);
     ((parts - 1.0) / parts * sum, variance.abs().sqrt())
+}
+
+/// Deals units into parts at random.
+#[derive(Debug)]
+pub struct Dealer {
+    random: Xoshiro256PlusPlus,
+    order: Vec<usize>,
+    dealt: usize,
+}
+
+impl Dealer {
+    /// For this many parts, at least one.
+    pub fn new(parts: usize, seed: u64) -> Self {
+        Self {
+            random: Xoshiro256PlusPlus::seed_from_u64(seed),
+            order: (0..parts).collect(),
+            dealt: 0,
+        }
+    }
+
+    /// The part of the next of some units that are all different. Parts stay equal in size.
+    pub fn next_part(&mut self) -> usize {
+        let turn = self.dealt % self.order.len();
+        if turn == 0 {
+            self.order.shuffle(&mut self.random);
+        }
+        self.dealt += 1;
+        self.order[turn]
+    }
+
+    /// Deals `count` equal units, each apart from the others, and calls `give` with parts and their shares.
+    pub fn deal(&mut self, mut count: u64, mut give: impl FnMut(usize, u64)) {
+        let parts = self.order.len();
+        if count < 4 * parts as u64 {
+            return (0..count)
+                .for_each(|_| give(self.random.random_range(0..parts as u32) as usize, 1));
+        }
+        for part in 0..parts {
+            let share = Binomial::new(count, 1.0 / (parts - part) as f64)
+                .map_or(0, |share| share.sample(&mut self.random));
+            give(part, share);
+            count -= share;
+        }
+    }
 }
 
 /// The variance of ROC AUC (DeLong, DeLong and Clarke-Pearson 1988), from each class's number of

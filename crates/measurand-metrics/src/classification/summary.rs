@@ -36,6 +36,7 @@ pub enum Statistic {
 
 impl Statistic {
     /// Its index in the row.
+    #[inline]
     pub fn index(self) -> usize {
         match self {
             Self::Total => 0,
@@ -110,10 +111,15 @@ impl<'a> Summary<'a> {
         &self.outcomes
     }
 
-    /// The classes that are averaged, with their indices.
-    pub fn classes(&self) -> impl Iterator<Item = (usize, &Outcomes)> {
-        let scored = self.outcomes[..self.scheme.scored].iter().enumerate();
-        scored.filter(|(_, o)| self.scheme.averages_absent || o.actual() + o.fp > 0.0)
+    /// Whether a scored class is reported and averaged.
+    pub fn has_class(&self, class: usize) -> bool {
+        self.scheme.averages_absent || self.outcomes[class].actual() + self.outcomes[class].fp > 0.0
+    }
+
+    fn classes(&self) -> impl Iterator<Item = &Outcomes> {
+        (0..self.scheme.scored)
+            .filter(|&class| self.has_class(class))
+            .map(|class| &self.outcomes[class])
     }
 
     fn get(&self, statistic: Statistic) -> f64 {
@@ -129,8 +135,7 @@ impl<'a> Summary<'a> {
     }
 
     fn pooled(&self) -> Outcomes {
-        self.classes()
-            .fold(Outcomes::default(), |sum, (_, o)| sum + *o)
+        self.classes().fold(Outcomes::default(), |sum, o| sum + *o)
     }
 
     /// A weighted mean over classes. As in scikit-learn, an undefined value counts as 0.
@@ -139,7 +144,7 @@ impl<'a> Summary<'a> {
         metric: impl Fn(&Outcomes) -> Fraction,
         weight: impl Fn(&Outcomes) -> f64,
     ) -> Fraction {
-        self.classes().fold(Fraction::new(0.0, 0.0), |sum, (_, o)| {
+        self.classes().fold(Fraction::new(0.0, 0.0), |sum, o| {
             let value = metric(o).value().unwrap_or(0.0);
             Fraction::new(
                 sum.numerator + weight(o) * value,
@@ -156,7 +161,8 @@ impl<'a> Summary<'a> {
         self.mean(metric, Outcomes::actual)
     }
 
-    fn accuracy(&self) -> Fraction {
+    /// The share of items, or of tokens, that are exactly right.
+    pub fn accuracy(&self) -> Fraction {
         Fraction::new(self.get(Statistic::Right), self.total())
     }
 

@@ -51,6 +51,14 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Records the interval of the difference, or why there is none.
+    pub(crate) fn set_interval(&mut self, interval: Result<[f64; 2], impl ToString>) {
+        match interval {
+            Ok(interval) => self.interval = Some(interval),
+            Err(reason) => self.no_interval = Some(reason.to_string()),
+        }
+    }
+
     /// Records the p-value that `test` gave, in place of any other.
     pub(crate) fn set_test(&mut self, test: &str, p_value: f64) {
         self.p_value = Some(p_value).filter(|p| p.is_finite());

@@ -1,0 +1,509 @@
+//! Counts a stretch of rows, and keeps their scores.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use measurand_input::{Column, excerpt};
+use measurand_metrics::classification::probability::softmax_odds;
+use measurand_metrics::classification::summary::Answer;
+
+use super::cells::{BAND, CLUSTER, Finder, GROUP, PREDICTED, TRUTH};
+use super::encode::Encoder;
+use super::{Block, Counted, MISSING, Names, Shape, names};
+use crate::classification::{Answers, Data, Matrix, Missing, Options};
+use crate::{Error, Result};
+
+/// The rows that are encoded at once, so that their codes stay in the first-level cache.
+const CHUNK: usize = 1024;
+/// An f64 holds every whole number up to this one.
+const MOST_FREQUENT: f64 = (1_u64 << 53) as f64;
+
+/// The cell of a row that the options leave out.
+const IGNORED: u32 = u32::MAX - 1;
+/// The cell of a row that is left out for a missing value.
+const DROPPED: u32 = u32::MAX - 2;
+
+/// The band of a row that lacks a number.
+const INCOMPLETE: u32 = 1;
+/// The band of a row that stands for no items.
+const ABSENT: u32 = 2;
+
+/// The band of a weight. Those in one band are within half of each other, or 2^62 apart, so taking
+/// each as their mean loses about a hundredth of their variance.
+fn band(weight: f64) -> u32 {
+    if weight == 0.0 {
+        3
+    } else {
+        4 + (weight.to_bits() >> 51) as u32 % 124
+    }
+}
+
+/// Counts `rows` of `data`. They are kept one by one if they have scores or are `for_items`.
+pub fn read(
+    data: &Data,
+    rows: Range<usize>,
+    shape: &Shape,
+    options: &Options,
+    for_items: bool,
+) -> Result<Counted> {
+    let numbers = Numbers::read(data, rows.clone(), shape)?;
+    let mut reader = Reader {
+        data,
+        options,
+        rows: rows.clone(),
+        numbers: &numbers,
+        counted: Counted::new(shape.clone()),
+    };
+    let keeps_rows = for_items || shape.score_width > 0;
+    let cells = reader.count(keeps_rows)?;
+    let mut counted = reader.counted;
+    counted.rows = rows.len() as u64;
+    if keeps_rows {
+        let item = |row: usize| {
+            let id = data
+                .keys
+                .id
+                .as_ref()
+                .map(|ids| ids.text(row))
+                .transpose()?
+                .flatten();
+            Ok(((row - rows.start) as u64 + 1, id.map(String::from)))
+        };
+        let items = rows
+            .clone()
+            .filter(|_| for_items)
+            .map(item)
+            .collect::<Result<_>>()?;
+        keep(
+            Block {
+                cells,
+                items,
+                ..numbers.block
+            },
+            numbers.has_gaps,
+            &mut counted,
+            options,
+        );
+    }
+    Ok(counted)
+}
+
+/// Adds the rows of `block` that are scored.
+fn keep(mut block: Block, has_gaps: bool, counted: &mut Counted, options: &Options) {
+    if block.cells.iter().fold(0, |all, cell| all | cell) >= DROPPED {
+        let kept: Vec<_> = (0..)
+            .zip(&block.cells)
+            .filter(|&(_, &cell)| cell < DROPPED)
+            .map(|(row, _)| (0, row))
+            .collect();
+        block = Block::gather(&[block], &kept);
+    }
+    let (rows, width) = (block.len(), counted.shape.score_width);
+    if rows == 0 {
+        return;
+    }
+    if has_gaps {
+        for (at, score) in block
+            .scores
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, score)| score.is_nan())
+        {
+            counted.missing_scores.push((0, at));
+            *score = 0.0;
+        }
+    }
+    if options.logits && width > 1 && !options.multilabel {
+        block
+            .scores
+            .chunks_exact_mut(rows * width)
+            .for_each(|columns| softmax_odds(columns, rows));
+    }
+    counted.blocks.push(block);
+}
+
+/// The scores, weights and frequencies of the rows.
+struct Numbers {
+    block: Block,
+    /// Each row's band, unless all are the same.
+    bands: Vec<u32>,
+    has_gaps: bool,
+}
+
+impl Numbers {
+    fn read(data: &Data, rows: Range<usize>, shape: &Shape) -> Result<Self> {
+        let mut block = Block::default();
+        block
+            .scores
+            .reserve_exact(rows.len() * shape.systems * shape.score_width);
+        for scores in data.systems.iter().flat_map(|system| &system.scores) {
+            scores.read(rows.clone(), &mut block.scores)?;
+        }
+        let has_gaps = block
+            .scores
+            .iter()
+            .fold(false, |any, score| any | score.is_nan());
+        let mut bands = Vec::new();
+        if has_gaps || shape.has_weights || shape.has_frequencies {
+            bands.resize(rows.len(), 0);
+        }
+        if let Some(column) = &data.weight {
+            block.weights = checked(
+                column,
+                &rows,
+                |weight| weight.is_finite(),
+                "a weight is a finite number, 0 or more",
+            )?;
+            bands
+                .iter_mut()
+                .zip(&block.weights)
+                .for_each(|(code, &weight)| *code = band(weight));
+        }
+        if let Some(column) = &data.frequency {
+            let is_count = |count: f64| count.fract() == 0.0 && count <= MOST_FREQUENT;
+            let counts = checked(
+                column,
+                &rows,
+                is_count,
+                "a frequency is a whole number from 0 to 2^53; for others use --weight",
+            )?;
+            block.weights.resize(rows.len(), 1.0);
+            block
+                .weights
+                .iter_mut()
+                .zip(&counts)
+                .for_each(|(weight, count)| *weight *= count);
+            block.frequencies = counts.iter().map(|&count| count as u64).collect();
+        }
+        let gappy = block
+            .scores
+            .chunks_exact(rows.len())
+            .filter(|_| has_gaps)
+            .chain([&block.weights[..]]);
+        for column in gappy {
+            bands
+                .iter_mut()
+                .zip(column)
+                .filter(|(_, number)| number.is_nan())
+                .for_each(|(code, _)| *code = INCOMPLETE);
+        }
+        for (row, code) in bands.iter_mut().enumerate().take(block.frequencies.len()) {
+            if block.frequencies[row] == 0 && !block.weights[row].is_nan() {
+                *code = ABSENT;
+            }
+        }
+        Ok(Self {
+            block,
+            bands,
+            has_gaps,
+        })
+    }
+}
+
+/// The numbers of `rows`, each of which is missing, or else not negative and allowed.
+fn checked(
+    column: &Column,
+    rows: &Range<usize>,
+    is_allowed: impl Fn(f64) -> bool,
+    rule: &str,
+) -> Result<Vec<f64>> {
+    let numbers = column.slice(rows.clone()).numbers()?.into_owned();
+    match numbers
+        .iter()
+        .position(|&number| !(number.is_nan() || number >= 0.0 && is_allowed(number)))
+    {
+        Some(row) => Err(column
+            .error(
+                rows.start + row,
+                format!("found {}, but {rule}", numbers[row]),
+            )
+            .into()),
+        None => Ok(numbers),
+    }
+}
+
+/// Encodes one column of answers.
+enum AnswerEncoder<'c> {
+    Labels(Encoder<'c>),
+    Indicators(&'c Matrix<'c>),
+}
+
+impl<'c> AnswerEncoder<'c> {
+    fn new(answers: &'c Answers<'c>) -> Self {
+        match answers {
+            Answers::Labels(column) => Self::Labels(Encoder::new(column)),
+            Answers::Indicators(matrix) => Self::Indicators(matrix),
+        }
+    }
+
+    fn encode(
+        &mut self,
+        rows: Range<usize>,
+        codes: &mut Vec<u32>,
+        names: &mut Names,
+        options: &Options,
+    ) -> Result<()> {
+        let matrix = match self {
+            Self::Labels(encoder) => {
+                return encoder.encode(rows, codes, |column, row| {
+                    names.answer(column, row, options)
+                });
+            }
+            Self::Indicators(matrix) => matrix,
+        };
+        let mut values = Vec::new();
+        matrix.read(rows.clone(), &mut values)?;
+        let mut lists = vec![Vec::new(); rows.len()];
+        let labels = names::of_columns(&matrix.names, matrix.width, options);
+        for (index, (column, label)) in values.chunks_exact(rows.len()).zip(labels).enumerate() {
+            let label = names.column_label(&label);
+            for (row, &value) in column
+                .iter()
+                .enumerate()
+                .filter(|(_, value)| **value != 0.0)
+            {
+                if value != 1.0 && !value.is_nan() {
+                    let problem = format!(
+                        "expected 0 or 1, found {value}; columns of scores go under --class-scores"
+                    );
+                    return Err(matrix.error(rows.start + row, index, &problem));
+                }
+                lists[row].push(if value.is_nan() { MISSING } else { label });
+            }
+        }
+        codes.clear();
+        codes.extend(lists.into_iter().map(|list| {
+            if list.contains(&MISSING) {
+                MISSING
+            } else {
+                names.add_list(list)
+            }
+        }));
+        Ok(())
+    }
+}
+
+struct Reader<'a> {
+    data: &'a Data<'a>,
+    options: &'a Options,
+    rows: Range<usize>,
+    numbers: &'a Numbers,
+    counted: Counted,
+}
+
+impl Reader<'_> {
+    /// Counts the rows, and returns each one's cell if `keeps_rows`.
+    fn count(&mut self, keeps_rows: bool) -> Result<Vec<u32>> {
+        let Self { data, options, .. } = *self;
+        let predictions =
+            (PREDICTED..).zip(data.systems.iter().flat_map(|system| &system.predictions));
+        let answers = [(TRUTH, &data.truth)].into_iter().chain(predictions);
+        let mut answers: Vec<_> = answers
+            .map(|(place, answers)| (place, AnswerEncoder::new(answers)))
+            .collect();
+        let mut groups = Groups {
+            encoders: data.keys.by.iter().map(Encoder::new).collect(),
+            crossed: HashMap::default(),
+        };
+        let mut clusters = data.keys.cluster.as_ref().map(Encoder::new);
+
+        let mut finder = Finder::new(self.rows.len());
+        let mut columns = vec![Vec::new(); self.counted.cells.width()];
+        let mut cells = Vec::with_capacity(if keeps_rows { self.rows.len() } else { 0 });
+        for start in self.rows.clone().step_by(CHUNK) {
+            let rows = start..self.rows.end.min(start + CHUNK);
+            let (offset, names) = (start - self.rows.start, &mut self.counted.names);
+            for (place, encoder) in &mut answers {
+                encoder.encode(rows.clone(), &mut columns[*place], names, options)?;
+            }
+            groups.encode(rows.clone(), &mut columns[GROUP], names)?;
+            if let Some(encoder) = &mut clusters {
+                encoder.encode(rows.clone(), &mut columns[CLUSTER], |column, row| {
+                    names.cluster(column, row)
+                })?;
+            }
+            columns[BAND].clear();
+            columns[BAND].extend(self.numbers.bands.iter().skip(offset).take(rows.len()));
+
+            let first = if keeps_rows { offset } else { 0 };
+            cells.resize(first + rows.len(), 0);
+            finder.find_all(&columns, &mut cells[first..], |row, key| {
+                self.cell(start + row, key)
+            })?;
+            self.add(&cells[first..], offset);
+        }
+        Ok(cells)
+    }
+
+    fn add(&mut self, cells: &[u32], offset: usize) {
+        let block = &self.numbers.block;
+        self.counted.cells.add_rows(
+            cells,
+            block.weights.get(offset..).unwrap_or_default(),
+            block.frequencies.get(offset..).unwrap_or_default(),
+        );
+        if self.options.missing == Some(Missing::Drop) {
+            self.counted.dropped += cells.iter().filter(|&&cell| cell == DROPPED).count() as u64;
+        }
+    }
+
+    /// The cell of the first row that has `key`, or why the row is not scored.
+    #[inline]
+    fn cell(&mut self, row: usize, key: &[u32]) -> Result<u32> {
+        let (options, names) = (self.options, &self.counted.names);
+        let is_ignored = options.answer() == Answer::Label
+            && key[TRUTH] != MISSING
+            && options.ignores(&names.labels[key[TRUTH] as usize]);
+        if is_ignored || key[BAND] == ABSENT {
+            return Ok(IGNORED);
+        }
+        let lacks_cluster = self.data.keys.cluster.is_some() && key[CLUSTER] == MISSING;
+        if key[TRUTH] == MISSING
+            || key[BAND] == INCOMPLETE
+            || lacks_cluster
+            || key[PREDICTED..].contains(&MISSING)
+        {
+            if options.missing == Some(Missing::Drop) {
+                return Ok(DROPPED);
+            }
+            self.refuse_missing(row, key)?;
+        }
+        if options.spans {
+            self.check_sentence(row, key)?;
+        }
+        Ok(self.counted.cells.find(key))
+    }
+
+    fn check_sentence(&self, row: usize, key: &[u32]) -> Result<()> {
+        let tags = |code: u32| self.counted.names.lists[code as usize].len();
+        let predictions = self
+            .data
+            .systems
+            .iter()
+            .flat_map(|system| &system.predictions)
+            .zip(&key[PREDICTED..]);
+        for (answers, &code) in predictions {
+            if code != MISSING && tags(code) != tags(key[TRUTH]) {
+                let problem = format!(
+                    "the sentence has {} predicted tags and {} true ones",
+                    tags(code),
+                    tags(key[TRUTH])
+                );
+                return Err(answers.column().error(row, problem).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails on a row's missing value, unless it is a system's and `--missing wrong` was given.
+    #[cold]
+    fn refuse_missing(&self, row: usize, key: &[u32]) -> Result<()> {
+        const DROP: &str = "--missing drop leaves such rows out";
+        const EITHER: &str =
+            "--missing wrong counts such rows as mistakes, and --missing drop leaves them out";
+        let data = self.data;
+        if key[TRUTH] == MISSING {
+            return Err(missing(data.truth.column(), row, "true label", DROP));
+        }
+        for (column, what) in [(&data.weight, "weight"), (&data.frequency, "frequency")] {
+            if let Some(column) = column
+                .as_ref()
+                .filter(|column| matches!(column.number(row), Ok(None)))
+            {
+                return Err(column
+                    .error(row, format!("the {what} is missing; {DROP}"))
+                    .into());
+            }
+        }
+        if let Some(column) = data
+            .keys
+            .cluster
+            .as_ref()
+            .filter(|_| key[CLUSTER] == MISSING)
+        {
+            return Err(missing(column, row, "cluster", DROP));
+        }
+        if self.options.missing == Some(Missing::Wrong) {
+            return Ok(());
+        }
+        let mut predictions = data
+            .systems
+            .iter()
+            .flat_map(|system| &system.predictions)
+            .zip(&key[PREDICTED..]);
+        if let Some((answers, _)) = predictions.find(|&(_, &code)| code == MISSING) {
+            return Err(missing(answers.column(), row, "prediction", EITHER));
+        }
+        let width = self.counted.shape.score_width;
+        let mut scores = self
+            .numbers
+            .block
+            .scores
+            .iter()
+            .skip(row - self.rows.start)
+            .step_by(self.rows.len());
+        let at = scores.position(|score| score.is_nan());
+        match at.and_then(|at| Some((data.systems[at / width].scores.as_ref()?, at % width))) {
+            Some((matrix, column)) => {
+                Err(matrix.error(row, column, &format!("the score is missing; {EITHER}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn missing(column: &Column, row: usize, what: &str, remedy: &str) -> Error {
+    let written = column
+        .text(row)
+        .ok()
+        .flatten()
+        .filter(|text| !text.trim().is_empty() && column.is_missing(row));
+    let class = written.map(|text| {
+        format!(
+            "; if {} is a class, list every class with --labels",
+            excerpt(&text)
+        )
+    });
+    column
+        .error(
+            row,
+            format!(
+                "the {what} is missing; {remedy}{}",
+                class.unwrap_or_default()
+            ),
+        )
+        .into()
+}
+
+/// Encodes the columns of `--by` as one.
+struct Groups<'c> {
+    encoders: Vec<Encoder<'c>>,
+    crossed: HashMap<[u32; 2], u32>,
+}
+
+impl Groups<'_> {
+    fn encode(
+        &mut self,
+        rows: Range<usize>,
+        groups: &mut Vec<u32>,
+        names: &mut Names,
+    ) -> Result<()> {
+        let Some((first, others)) = self.encoders.split_first_mut() else {
+            return Ok(());
+        };
+        first.encode(rows.clone(), groups, |column, row| names.group(column, row))?;
+        let mut codes = Vec::new();
+        for encoder in others {
+            encoder.encode(rows.clone(), &mut codes, |column, row| {
+                names.group(column, row)
+            })?;
+            for (group, &code) in groups.iter_mut().zip(&codes) {
+                *group = *self
+                    .crossed
+                    .entry([*group, code])
+                    .or_insert_with_key(|&pair| names.crossed(pair));
+            }
+        }
+        Ok(())
+    }
+}
