@@ -70,7 +70,7 @@ def windowed(model: str, hypothesis: str, reference: str) -> list[float]:
     overlap = capacity // 4
 
     def vectors(text: str) -> torch.Tensor:
-        start, *ids, end = tokenizer.encode(text, add_prefix_space=True, verbose=False)
+        start, *ids, end = tokenizer.encode(text.strip(), add_prefix_space=True, verbose=False)
         offers: list[list[tuple[int, torch.Tensor]]] = [[] for _ in ids]
         windows = []
         for first in range(0, len(ids) - overlap, capacity - overlap):

@@ -45,6 +45,8 @@ def save_model(tokenizer_name):
 @pytest.mark.parametrize("name", sorted(p.name for p in TOKENIZERS.iterdir() if p.is_dir()))
 def test_each_segment_equals_bert_score(measurand, tmp_path, monkeypatch, name, idf):
     monkeypatch.chdir(tmp_path)
+    # DeBERTa's module compiles some functions with this, which recent versions of torch lack.
+    monkeypatch.setattr("torch.jit.script", lambda function: function, raising=False)
     save_model(name)
     draw = random.Random(name)
 
