@@ -37,8 +37,8 @@ pub(super) enum HubError {
     )]
     Gated(String),
     #[error(
-        "{host} refused access to the model {model} (HTTP {status}); check its name, and that \
-         HF_TOKEN holds a valid token that may read it"
+        "there is no folder {model:?}, and {host} refused access to that model (HTTP {status}); \
+         check the spelling, and that HF_TOKEN holds a valid token that may read it"
     )]
     Refused {
         host: String,
