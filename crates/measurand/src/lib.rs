@@ -33,7 +33,7 @@ pub use perplexity::perplexity;
 pub use report::Report;
 pub use rows::{Cell, Rows};
 pub use run::{Run, Statistics, Test};
-pub use state::{Tally, saved_task};
+pub use state::{Tally, merge_files, saved_task};
 pub use text::{bleu, text};
 
 /// The version of this library, which signatures and reports name.

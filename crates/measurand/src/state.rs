@@ -3,6 +3,11 @@
 //! A state is [`MAGIC`], the format's version and the CRC-32 of the rest (both little-endian `u32`s),
 //! then two CBOR values: the task's name and the tally.
 
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -52,9 +57,60 @@ pub trait Tally: Serialize + DeserializeOwned + Send + Sync {
     }
 }
 
-/// The task whose tally a state file's bytes hold.
-pub fn saved_task(bytes: &[u8]) -> Result<Task> {
-    open(bytes).map(|(task, _)| task)
+/// Adds up the state files at `paths`, in that order.
+pub fn merge_files<T: Tally>(paths: &[PathBuf], run: &Run) -> Result<T> {
+    if run.items.is_some() {
+        return Err(Error::input(
+            "states hold no single items; give --items when scoring each shard",
+        ));
+    }
+    let mut seen = HashSet::new();
+    let mut merged: Option<T> = None;
+    for path in paths {
+        run.progress.check()?;
+        let bytes = read(path)?;
+        if path.canonicalize().is_ok_and(|file| !seen.insert(file)) {
+            return Err(
+                Error::input("it is given twice, so its items would count twice")
+                    .context(path.display()),
+            );
+        }
+        let tally = T::from_bytes(&bytes).map_err(|error| error.context(path.display()))?;
+        match &mut merged {
+            None => merged = Some(tally),
+            Some(merged) => merged.merge(tally).map_err(|error| {
+                error.context(format!(
+                    "cannot merge {} and {}",
+                    paths[0].display(),
+                    path.display()
+                ))
+            })?,
+        }
+    }
+    merged.ok_or_else(|| Error::input("no state files to merge"))
+}
+
+/// The task whose tally the state file at `path` holds.
+pub fn saved_task(path: &Path) -> Result<Task> {
+    let task = open(&read(path)?).map(|(task, _)| task);
+    task.map_err(|error| error.context(path.display()))
+}
+
+/// A state file's bytes. Of any other file, which may be huge, only the start is read.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|mut file| {
+        file.by_ref()
+            .take(MAGIC.len() as u64)
+            .read_to_end(&mut bytes)?;
+        if bytes == MAGIC {
+            file.read_to_end(&mut bytes)
+        } else {
+            Ok(0)
+        }
+    });
+    read.map_err(|error| Error::io(path, &error).context("cannot read"))?;
+    Ok(bytes)
 }
 
 fn open(bytes: &[u8]) -> Result<(Task, &[u8])> {

@@ -2,6 +2,7 @@
 
 mod classify;
 mod completions;
+mod merge;
 mod ngram;
 mod perplexity;
 mod text;
@@ -16,6 +17,7 @@ pub(crate) enum Command {
     Text(text::TextCommand),
     Perplexity(Box<perplexity::PerplexityCommand>),
     Ngram(Box<ngram::NgramCommand>),
+    Merge(Box<merge::Merge>),
     Completions(completions::Completions),
 }
 
@@ -27,6 +29,7 @@ impl Command {
             Self::Text(command) => command.run(),
             Self::Perplexity(command) => command.run(),
             Self::Ngram(command) => command.run(),
+            Self::Merge(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

@@ -1,6 +1,8 @@
 //! Tests of the real binary, a module a subject.
 
 mod bertscore;
+mod manual;
+mod pipelines;
 mod support;
 
 // classify

@@ -36,7 +36,9 @@ pub(super) fn is_headline(name: &str, system: &Scores) -> bool {
 
 /// The metrics that no table shows, in a line.
 pub(super) fn secondary(system: &Scores, report: &Report) -> Option<String> {
-    let values = SECONDARY.iter().filter_map(|&name| {
+    // With two classes, the weighted kappas merely repeat kappa.
+    let is_telling = |name: &&&str| system.classes.len() > 2 || !name.starts_with("kappa");
+    let values = SECONDARY.iter().filter(is_telling).filter_map(|&name| {
         Some(format!(
             "{} {}",
             label(name),

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::printable;
 use crate::report::{Report, Scores};
 use crate::rows::{Cell, write_delimited};
 
@@ -28,7 +29,9 @@ pub(super) fn render(report: &Report) -> String {
             }
         }
     }
-    String::from_utf8_lossy(&csv).into_owned()
+    // This goes to standard output, which may be a terminal.
+    let csv = String::from_utf8_lossy(&csv);
+    csv.lines().map(|line| printable(line) + "\n").collect()
 }
 
 fn write_metrics(

@@ -20,6 +20,8 @@ pub(super) enum Align {
 #[derive(Debug)]
 pub(super) struct Table {
     pub title: String,
+    /// The number of leading columns that say what a row is about.
+    pub names: usize,
     pub align: Vec<Align>,
     pub rows: Vec<Vec<String>>,
 }
@@ -36,6 +38,7 @@ impl Table {
         align.resize(header.len(), Align::Right);
         Self {
             title: title.to_string(),
+            names: names.len(),
             align,
             rows: vec![header],
         }
@@ -49,6 +52,7 @@ impl Table {
         for column in (0..self.align.len()).rev() {
             if self.rows[1..].iter().all(|row| row[column].is_empty()) {
                 self.align.remove(column);
+                self.names -= usize::from(column < self.names);
                 self.rows
                     .iter_mut()
                     .for_each(|row| drop(row.remove(column)));
@@ -186,11 +190,11 @@ pub(super) fn groups(system: &Scores, report: &Report) -> Option<Table> {
     let first = system.groups.first()?;
     let mut names = headlines(report);
     names.retain(|&name| first.metrics.contains_key(name) && name != "baseline_accuracy");
-    // Whoever groups a binary classifier's rows mostly wants to see where it misses and where it cries wolf.
-    let wanted = ["precision", "recall", "f1"];
-    names.sort_by_key(|name| {
-        !(first.metrics.get_index_of(*name) == Some(0) || wanted.contains(name))
-    });
+    // Beside the first metric, those most often asked of a classifier's groups and folds.
+    let wanted = ["precision", "recall", "f1", "macro_f1", "roc_auc"];
+    if let Some(others) = names.get_mut(1..) {
+        others.sort_by_key(|name| !wanted.contains(name));
+    }
     names.truncate(MOST_METRICS_ACROSS);
 
     let title = match system.groups.len() {

@@ -1,6 +1,7 @@
 //! Aligned plain text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
@@ -10,6 +11,9 @@ use super::words::shorten;
 
 /// One long label must not push every other column off the screen.
 const LONGEST_CELL: usize = 100;
+/// A wider table goes on underneath. The terminal is not asked, so that output is the same everywhere.
+const LONGEST_LINE: usize = 120;
+const GAP: &str = "  ";
 
 /// `text` with its control and direction characters spelt out, so that it cannot drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -59,21 +63,38 @@ fn aligned(table: &Table) -> String {
         .collect();
     rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
 
-    let mut text = printable(&table.title).into_owned();
-    if !text.is_empty() {
-        text.push('\n');
-    }
-    for row in rows {
-        let mut line = String::new();
-        for ((cell, width), align) in row.iter().zip(&widths).zip(&table.align) {
-            let padding = " ".repeat(width - cell.width());
-            line += &match align {
-                Align::Left => format!("  {cell}{padding}"),
-                Align::Right => format!("  {padding}{cell}"),
-            };
+    let mut parts = Vec::new();
+    for columns in fold(&widths, table.names) {
+        let mut part = String::new();
+        for row in &rows {
+            let cells = (0..table.names).chain(columns.clone()).map(|column| {
+                let (cell, padding) = (&row[column], widths[column] - row[column].width());
+                match table.align[column] {
+                    Align::Left => format!("{GAP}{cell}{:padding$}", ""),
+                    Align::Right => format!("{GAP}{:padding$}{cell}", ""),
+                }
+            });
+            part += String::from_iter(cells).trim_end();
+            part.push('\n');
         }
-        text += line.trim_end();
-        text.push('\n');
+        parts.push(part);
     }
-    text
+    let line_end = if table.title.is_empty() { "" } else { "\n" };
+    format!("{}{line_end}{}", printable(&table.title), parts.join("\n"))
+}
+
+/// The columns after the first `names`, in runs that each fit on a line beside those.
+fn fold(widths: &[usize], names: usize) -> Vec<Range<usize>> {
+    let width =
+        |columns: Range<usize>| -> usize { widths[columns].iter().map(|w| w + GAP.len()).sum() };
+    let mut runs = Vec::new();
+    let mut start = names;
+    for column in names + 1..widths.len() {
+        if width(0..names) + width(start..column + 1) > LONGEST_LINE {
+            runs.push(start..column);
+            start = column;
+        }
+    }
+    runs.push(start..widths.len());
+    runs
 }

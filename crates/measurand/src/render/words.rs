@@ -70,7 +70,10 @@ pub(super) fn with_interval(name: &str, metric: Option<&Metric>) -> String {
 pub(super) fn detail(value: &Value) -> String {
     match value {
         Value::Null => UNDEFINED.to_owned(),
-        Value::Number(number) => number.as_f64().map_or_else(String::new, figure),
+        Value::Number(number) if number.is_f64() => match number.as_f64().unwrap_or(f64::NAN) {
+            large if large.abs() >= 10.0 => format!("{large:.2}"),
+            small => format!("{small:.4}"),
+        },
         Value::String(text) => text.clone(),
         Value::Array(values) => values.iter().map(detail).collect::<Vec<_>>().join(" / "),
         other => other.to_string(),
