@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// The most tokens in one text. Matching takes time in the square of this.
 const MOST_TOKENS: usize = 32_768;
 /// The memory for sentences that may come again.
-const CACHE_BYTES: usize = 160 << 20;
+const CACHE_BYTES: usize = 96 << 20;
 /// The tokens encoded at a time: enough to fill the encoder's batches, and 32 MB at width 1024.
 const ROUND_TOKENS: usize = 8192;
 
