@@ -159,3 +159,15 @@ fn decimal_commas_follow_the_file() {
         "{error}"
     );
 }
+
+#[test]
+fn a_first_row_without_end_is_refused() {
+    for content in [
+        ",".repeat(5 << 20),
+        format!("\"truth,pred\n{}", "a,b\n".repeat(50_000)),
+    ] {
+        labels()
+            .file("p.csv", content)
+            .fails_with(&["first row", "4 MiB", "quote"]);
+    }
+}

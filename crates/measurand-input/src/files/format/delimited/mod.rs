@@ -75,6 +75,14 @@ pub(super) fn open(
     let is_lines = dialect.separator == b'\n';
     let is_prose = is_lines && content == Content::Sentences;
     let records = head.records(dialect, sniff::FEW_ROWS);
+    if records.is_empty()
+        && !whole
+        && !is_prose
+        && (head.text.is_empty() || head.text.contains('"'))
+    {
+        let problem = "the first row is over 4 MiB long, or has a quote that is never closed";
+        return Err(file.error(problem));
+    }
     let layout = match options.header {
         Some(Header::Yes) if is_lines && !records.is_empty() => {
             Layout::headed(&records, Naming::Named)
