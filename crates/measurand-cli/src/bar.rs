@@ -10,24 +10,28 @@ use measurand::render::printable;
 /// A quicker run should not flash a bar.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-pub(crate) struct Bar {
+/// A progress bar for a terminal.
+pub struct Bar {
     began: Instant,
     stage: Mutex<ProgressBar>,
 }
 
-impl Bar {
-    pub(crate) fn new() -> Self {
+impl Default for Bar {
+    fn default() -> Self {
         Self {
             began: Instant::now(),
             stage: Mutex::new(ProgressBar::hidden()),
         }
     }
+}
 
+impl Bar {
     fn stage(&self) -> MutexGuard<'_, ProgressBar> {
         self.stage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn clear(&self) {
+    /// Takes the bar off the screen.
+    pub fn clear(&self) {
         self.stage().finish_and_clear();
     }
 }

@@ -32,7 +32,7 @@ impl Work {
         work: impl FnOnce(&Run) -> Result<T> + Send,
     ) -> Result<T> {
         run.threads = self.threads;
-        let bar = (!self.quiet && io::stderr().is_terminal()).then(|| Arc::new(Bar::new()));
+        let bar = (!self.quiet && io::stderr().is_terminal()).then(|| Arc::new(Bar::default()));
         if let Some(bar) = &bar {
             run.progress = Progress::new(bar.clone());
         }

@@ -10,6 +10,7 @@ use std::io::Write;
 use clap::Parser;
 use measurand::render::printable;
 
+pub use bar::Bar;
 use commands::Command;
 
 const DONE: u8 = 0;

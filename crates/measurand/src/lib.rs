@@ -4,6 +4,7 @@
 mod choice;
 pub mod classification;
 mod error;
+mod gathered;
 mod inference;
 mod keys;
 mod ledger;
@@ -22,6 +23,7 @@ mod threads;
 
 pub use classification::classify;
 pub use error::{Error, ErrorKind, Result};
+pub use gathered::Gathered;
 #[cfg(feature = "files")]
 pub use keys::KeyColumns;
 pub use keys::Keys;

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Result;
 use crate::output::OutputFile;
+use crate::{Gathered, Result};
 
 /// The largest whole number below which an f64 holds them all.
 const WHOLE: f64 = (1_u64 << 53) as f64;
@@ -98,7 +97,7 @@ fn write_json_line(columns: &[String], cells: &[Cell], to: &mut impl Write) -> i
 enum Sink {
     Delimited(OutputFile, u8),
     JsonLines(OutputFile),
-    Memory(Vec<Vec<Value>>),
+    Memory(Vec<Gathered>),
 }
 
 #[derive(Debug)]
@@ -158,7 +157,7 @@ impl Rows {
                 write_delimited(&header, *delimiter, file).map_err(|error| file.failure(&error))?;
             }
             Sink::JsonLines(_) => {}
-            Sink::Memory(values) => values.resize(columns.len(), Vec::new()),
+            Sink::Memory(values) => values.resize_with(columns.len(), Gathered::default),
         }
         Ok(())
     }
@@ -175,7 +174,7 @@ impl Rows {
             }
             Sink::Memory(values) => {
                 for (column, cell) in values.iter_mut().zip(cells) {
-                    column.push(serde_json::to_value(cell).unwrap_or_default());
+                    column.push(cell);
                 }
                 Ok(())
             }
@@ -183,12 +182,10 @@ impl Rows {
     }
 
     /// Puts the file in place or, for rows in memory, gives each column's values.
-    pub fn finish(self) -> Result<IndexMap<String, Vec<Value>>> {
+    pub fn finish(self) -> Result<Vec<(String, Gathered)>> {
         let table = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         match table.sink {
-            Sink::Delimited(file, _) | Sink::JsonLines(file) => {
-                file.commit().map(|()| IndexMap::new())
-            }
+            Sink::Delimited(file, _) | Sink::JsonLines(file) => file.commit().map(|()| Vec::new()),
             Sink::Memory(values) => Ok(table.columns.into_iter().zip(values).collect()),
         }
     }

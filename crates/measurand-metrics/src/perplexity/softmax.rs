@@ -1,11 +1,13 @@
 //! A token's log-probability from the logits of a whole vocabulary.
 
+use half::slice::HalfFloatSliceExt;
+
 /// Independent running values, which the compiler keeps in vector registers.
 const LANES: usize = 16;
 /// One f32 sum over a whole vocabulary would move perplexity's fourth digit, so blocks add in f64.
 const BLOCK: usize = 16 * LANES;
 
-/// A type in which logits come: `f32` or `f64`.
+/// A type in which logits come: `f32`, `f64`, or the `half` crate's `f16` or `bf16`.
 pub trait Logit: Copy + Into<f64> + Sync {
     /// The greatest of `logits`, and Σ exp(logit - greatest).
     fn exponential_sum(logits: &[Self]) -> (f64, f64);
@@ -37,6 +39,18 @@ impl Logit for f32 {
             .chunks(BLOCK)
             .map(|block| block_sum(block).map(f64::from).iter().sum::<f64>());
         (f64::from(greatest), sums.sum())
+    }
+}
+
+impl Logit for half::f16 {
+    fn exponential_sum(logits: &[Self]) -> (f64, f64) {
+        f32::exponential_sum(&logits.to_f32_vec())
+    }
+}
+
+impl Logit for half::bf16 {
+    fn exponential_sum(logits: &[Self]) -> (f64, f64) {
+        f32::exponential_sum(&logits.to_f32_vec())
     }
 }
 

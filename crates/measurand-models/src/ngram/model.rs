@@ -49,6 +49,11 @@ impl NgramModel {
         }
     }
 
+    /// Its n-grams and their weights.
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
     /// The length of its longest n-grams.
     pub fn order(&self) -> usize {
         self.tables.orders.len()

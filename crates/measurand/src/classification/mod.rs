@@ -94,6 +94,31 @@ impl Classification {
         })
     }
 
+    /// The options that it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Whether no row has been added.
+    pub fn is_empty(&self) -> bool {
+        self.counted.is_none()
+    }
+
+    /// This tally with [`Options::logits`] set, for a caller that learns of it from the first batch.
+    pub fn with_logits(&self) -> Result<Self> {
+        let mut options = self.options.clone();
+        if !options.logits && (!self.is_empty() || !self.thresholds.is_empty()) {
+            return Err(Error::input(
+                "these scores are logits, and the earlier ones were not",
+            ));
+        }
+        options.logits = true;
+        Ok(Self {
+            options: options.checked()?,
+            ..self.clone()
+        })
+    }
+
     /// Adds rows, which must have the same columns as earlier ones. A row that is refused adds none.
     ///
     /// [`Run::items`] is filled by [`Tally::report`], from the rows that were added with it set.

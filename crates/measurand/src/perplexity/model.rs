@@ -51,6 +51,18 @@ impl LanguageModel {
         })
     }
 
+    /// Whether `name` is a language model and not an encoder. It fetches no weights.
+    #[cfg(feature = "neural")]
+    pub fn is_one(name: &str, options: &PerplexityOptions, run: &Run) -> Result<bool> {
+        if names_a_file(name) {
+            return Ok(true);
+        }
+        let source = options.neural.find(name, &run.progress)?;
+        Ok(measurand_models::transformer::Config::read(&source)?
+            .require_decoder()
+            .is_ok())
+    }
+
     /// Estimates an n-gram model from texts, each of whose lines is a sentence.
     pub fn train<S: AsRef<str> + Sync>(
         texts: &[S],
@@ -95,6 +107,11 @@ impl LanguageModel {
     /// What reports call the model.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The signature's fields that identify it.
+    pub fn signature(&self) -> &str {
+        &self.signature
     }
 
     pub(super) fn is_transformer(&self) -> bool {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use measurand_input::{Format, InputOptions, TextStream, names_from_paths};
-use measurand_models::ngram::{self, Corpus, Estimate};
+use measurand_models::ngram::{self, Corpus, Estimate, Tables};
 
 use super::files::PerplexityFiles;
-use super::model::{LanguageModel, fallback_note};
+use super::model::{Kind, LanguageModel, fallback_note};
 use super::options::NgramOptions;
 use super::reader::{Part, Reader};
 use crate::output::OutputFile;
@@ -48,6 +48,12 @@ impl NgramFiles {
         run.install(|| estimate(&files, &self.options, run))
             .map(Estimated)
     }
+
+    /// The same model, ready to score texts.
+    pub fn train(&self, run: &Run) -> Result<LanguageModel> {
+        let name = file_name(self.files.first().map_or(Path::new("-"), |first| first));
+        run.install(|| LanguageModel::estimated(name, self.estimate(run)?.0, &self.options))
+    }
 }
 
 /// An n-gram model that can be written as an ARPA file.
@@ -61,35 +67,50 @@ impl Estimated {
     }
 
     /// Writes it to `file`, gzipped if the name ends in `.gz`.
-    pub fn save(&self, mut file: OutputFile, run: &Run) -> Result<()> {
-        let path = file.path().to_owned();
-        if path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("gz"))
-        {
-            let mut gzip = GzEncoder::new(&mut file, Compression::fast());
-            self.write(&mut gzip, &path, run)?;
-            gzip.finish()
-                .map(drop)
-                .map_err(|error| file.failure(&error))?;
-        } else {
-            self.write(&mut file, &path, run)?;
-        }
-        file.commit()
+    pub fn save(&self, file: OutputFile, run: &Run) -> Result<()> {
+        save(&self.0.tables, file, run)
     }
 
     /// Writes it to `output`, which errors call `name`. A reader that has had enough is no failure.
     pub fn write(&self, output: impl Write + Send, name: &Path, run: &Run) -> Result<()> {
-        run.install(
-            || match ngram::write_arpa(&self.0.tables, output, &run.progress) {
-                Err(ngram::Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-                Err(ngram::Error::Io(error)) => {
-                    Err(Error::io(name, &error).context("cannot write"))
-                }
-                written => Ok(written?),
-            },
-        )
+        write(&self.0.tables, output, name, run)
     }
+}
+
+impl LanguageModel {
+    /// Writes an n-gram model to `file` as ARPA, gzipped if the name ends in `.gz`.
+    pub fn save(&self, file: OutputFile, run: &Run) -> Result<()> {
+        match &self.kind {
+            Kind::Ngram(model) => save(model.tables(), file, run),
+            #[cfg(feature = "neural")]
+            Kind::Transformer(_) => Err(Error::input("only an n-gram model can be saved")),
+        }
+    }
+}
+
+fn save(tables: &Tables, mut file: OutputFile, run: &Run) -> Result<()> {
+    let path = file.path().to_owned();
+    if path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("gz"))
+    {
+        let mut gzip = GzEncoder::new(&mut file, Compression::fast());
+        write(tables, &mut gzip, &path, run)?;
+        gzip.finish()
+            .map(drop)
+            .map_err(|error| file.failure(&error))?;
+    } else {
+        write(tables, &mut file, &path, run)?;
+    }
+    file.commit()
+}
+
+fn write(tables: &Tables, output: impl Write + Send, name: &Path, run: &Run) -> Result<()> {
+    run.install(|| match ngram::write_arpa(tables, output, &run.progress) {
+        Err(ngram::Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(ngram::Error::Io(error)) => Err(Error::io(name, &error).context("cannot write")),
+        written => Ok(written?),
+    })
 }
 
 fn estimate(files: &PerplexityFiles, options: &NgramOptions, run: &Run) -> Result<Estimate> {

@@ -75,6 +75,19 @@ impl Perplexity {
         Ok(())
     }
 
+    /// Loads any models of the options now, and not at the next update, so that clones share them.
+    pub fn load_models(&mut self, run: &Run) -> Result<()> {
+        if self.has_models() {
+            self.panel(run)?;
+        }
+        Ok(())
+    }
+
+    /// Whether it scores texts, and not log-probabilities or logits.
+    pub fn has_models(&self) -> bool {
+        !self.transformers().is_empty()
+    }
+
     /// The options that it was made with.
     pub fn options(&self) -> &PerplexityOptions {
         &self.options
@@ -169,7 +182,7 @@ impl Perplexity {
     }
 
     pub(super) fn check_no_model(&self, given: &str) -> Result<()> {
-        if !self.transformers().is_empty() {
+        if self.has_models() {
             return Err(Error::input(format!(
                 "{given} need no model; leave out --model and --train"
             )));

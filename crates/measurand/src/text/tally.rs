@@ -54,9 +54,27 @@ impl Text {
 
     /// The report on just these segments.
     pub fn score(options: TextOptions, segments: Segments, run: &Run) -> Result<Report> {
+        Self::of_whole(options, segments, run)?.report(run)
+    }
+
+    /// The tally of segments that are the whole input, which saves keeping a copy of the first ones.
+    pub fn of_whole(options: TextOptions, segments: Segments, run: &Run) -> Result<Self> {
         let mut tally = Self::new(options)?;
         tally.add_whole(segments, run)?;
-        tally.report(run)
+        Ok(tally)
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> &TextOptions {
+        &self.options
+    }
+
+    /// Loads any model now, and not at the next update, so that clones share it.
+    pub fn load_model(&mut self, run: &Run) -> Result<()> {
+        if self.is_neural()? {
+            self.neural.load(&self.options, run)?;
+        }
+        Ok(())
     }
 
     /// Scores more segments, with the same systems as before. An error leaves the tally as it was.
@@ -162,8 +180,7 @@ impl Text {
     }
 
     /// Whether a model does the work, and shows its own progress.
-    #[cfg(feature = "files")]
-    pub(super) fn is_neural(&self) -> Result<bool> {
+    pub fn is_neural(&self) -> Result<bool> {
         Ok(self.panel()?.neural().is_some())
     }
 
