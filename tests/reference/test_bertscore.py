@@ -17,7 +17,27 @@ pytestmark = pytest.mark.skipif(
 )
 
 TOKENIZERS = Path(__file__).resolve().parents[1] / "tokenizers"
-WORDS = "The ferry left at dawn , . café 12 Паром νωρίς 渡船 배가 Chiếc 🙂 [SEP] <s> ﬁsh it's".split()
+WORDS = [
+    "The",
+    "ferry",
+    "left",
+    "at",
+    "dawn",
+    ",",
+    ".",
+    "café",
+    "12",
+    "Паром",
+    "νωρίς",
+    "渡船",
+    "배가",
+    "Chiếc",
+    "🙂",
+    "[SEP]",
+    "<s>",
+    "ﬁsh",
+    "it's",
+]
 LIMIT = 64
 
 

@@ -87,8 +87,14 @@ def main() -> None:
     unigram(
         create("deberta-v2", "deberta-v2") / "spm.model",
         byte_fallback=True,
-        **dict(pad_id=0, bos_id=1, eos_id=2, unk_id=3),
-        **dict(pad_piece="[PAD]", bos_piece="[CLS]", eos_piece="[SEP]", unk_piece="[UNK]"),
+        pad_id=0,
+        bos_id=1,
+        eos_id=2,
+        unk_id=3,
+        pad_piece="[PAD]",
+        bos_piece="[CLS]",
+        eos_piece="[SEP]",
+        unk_piece="[UNK]",
     )
     ids = {}
     for config in sorted(HERE.glob("*/config.json")):

@@ -13,6 +13,11 @@ pub(super) fn weights() -> Vec<u8> {
     (0..100_000u32).map(|i| (i % 251) as u8).collect()
 }
 
+pub(super) fn weights_etag() -> String {
+    let digits = Sha256::digest(weights()).into_iter();
+    digits.map(|byte| format!("{byte:02x}")).collect()
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Request {
     pub(super) method: String,
@@ -56,10 +61,7 @@ impl Reply {
         let (body, etag) = match request.path.rsplit('/').next() {
             Some("config.json") => (b"{}".to_vec(), "c".repeat(40)),
             Some("README.md") => (b"unneeded".to_vec(), "d".repeat(40)),
-            Some("model.safetensors") => {
-                let digits = Sha256::digest(weights()).into_iter();
-                (weights(), digits.map(|b| format!("{b:02x}")).collect())
-            }
+            Some("model.safetensors") => (weights(), weights_etag()),
             _ => return Self::status(404).with("x-error-code", "EntryNotFound"),
         };
         let status = if request.start.is_some() { 206 } else { 200 };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use measurand_metrics::progress::{Observer, Unit};
 use tempfile::{TempDir, tempdir};
 
-use super::mock::{COMMIT, Reply, Request, Server, weights};
+use super::mock::{COMMIT, Reply, Request, Server, weights, weights_etag};
 use super::*;
 use crate::Error;
 
@@ -186,6 +186,19 @@ fn a_failed_download_is_never_taken_for_the_file() {
         assert!(message.contains(words), "{message}");
         assert_eq!(load("tiny", settings(&server, &cache)).unwrap(), weights());
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_leaves_no_partial_file() {
+    let (server, cache) = (Server::start(Reply::usual), tempdir().unwrap());
+    find("tiny", settings(&server, &cache)).unwrap();
+    let partial = format!("models--tiny/blobs/{}.incomplete", weights_etag());
+    let partial = cache.path().join(partial);
+    std::os::unix::fs::symlink("/dev/full", &partial).unwrap();
+    assert!(failure("tiny", settings(&server, &cache)).contains("No space left"));
+    assert!(!partial.exists());
+    assert_eq!(load("tiny", settings(&server, &cache)).unwrap(), weights());
 }
 
 #[test]

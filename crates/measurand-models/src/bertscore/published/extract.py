@@ -8,9 +8,7 @@ import bert_score
 from bert_score.utils import model2layers
 
 HERE = Path(__file__).parent
-CREDIT = (
-    f"# Figures from bert-score {version('bert-score')}, under the MIT licence in LICENSE-bert-score.\n"
-)
+CREDIT = f"# Figures from bert-score {version('bert-score')}, under the MIT licence in LICENSE-bert-score.\n"
 
 
 def main() -> None:
