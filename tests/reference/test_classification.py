@@ -52,6 +52,8 @@ def averages(truth, pred, **options):
         values = metrics.precision_recall_fscore_support(truth, pred, average=average, **options)
         names = [f"{average}_{name}" for name in ["precision", "recall", "f1"]]
         expected |= dict(zip(names, values, strict=False))
+        jaccard = metrics.jaccard_score(truth, pred, average=average, **options)
+        expected[f"{average}_jaccard"] = jaccard
     return expected
 
 
@@ -100,6 +102,9 @@ def test_labels(classify, seed):
     assert [int(scores["name"]) for scores in system["classes"]] == sorted({*truth, *pred})
     for index, scores in enumerate(system["classes"]):
         check(scores, {name: values[index] for name, values in by_class.items()})
+    tn, fp, fn, _ = metrics.multilabel_confusion_matrix(truth, pred, **weighted).reshape(-1, 4).T
+    check(system, {"macro_npv": np.mean(tn / (tn + fn))})
+    check(system, {"micro_specificity": tn.sum() / (tn + fp).sum()})
     matrix = metrics.confusion_matrix(truth, pred, **weighted)
     cells = [[*at, matrix[at]] for at in zip(*matrix.nonzero(), strict=True)]
     np.testing.assert_allclose(system["confusion"]["cells"], cells)
@@ -259,3 +264,39 @@ def test_spans(measurand, tmp_path, seed, prefixes, scheme, strict):
         check(system, expected | {"accuracy": seqeval.accuracy_score(truth, pred)})
         counts = {scores["name"]: scores["count"] for scores in system["classes"]}
         assert counts == {kind: report[kind]["support"] for kind in ["LOC", "PER"]}
+
+
+@pytest.mark.parametrize("flags", [[], ["--weight", "size"], ["--cluster", "patient"]])
+def test_large_data_has_the_intervals_of_the_bootstrap(classify, flags):
+    """`--test` asks for resampling where the delta method or the jackknife would stand in."""
+    random = np.random.default_rng(1)
+    patient = random.integers(2000, size=101_000)
+    ease = random.uniform(0, 2, size=2000)[patient]
+    truth, label = random.integers(2, size=len(ease)), random.integers(170, size=len(ease))
+    columns = {"patient": patient, "size": random.lognormal(size=len(ease)).round(2)}
+    columns |= {"sick": truth, "label": label}
+    for name in "ab":
+        columns[f"risk_{name}"] = special.expit(random.normal(ease * (truth - 0.5))).round(4)
+        columns[name] = np.where(
+            random.random(len(ease)) < ease / 2, label, noisy(random, label, 170)
+        )
+    for task, method, names in [
+        ("--truth sick --score risk_a", "delta-method", ["average_precision", "log_loss"]),
+        (
+            "--truth sick --score risk_a --score risk_b",
+            "delta-method",
+            ["average_precision", "brier"],
+        ),
+        ("--truth label --pred a --pred b --by sick", "jackknife", ["macro_f1", "mcc"]),
+    ]:
+        quick = classify(columns, *task.split(), *flags)
+        slow = classify(columns, *task.split(), *flags, "--test", "bootstrap")
+        for name in names:
+            assert quick["systems"][0]["metrics"][name]["interval_method"] == method
+            for ours, theirs in zip(intervals(quick, name), intervals(slow, name), strict=True):
+                assert ours == pytest.approx(theirs, abs=0.15 * (theirs[1] - theirs[0])), name
+
+
+def intervals(report, name):
+    differences = [entry for entry in report["comparisons"] if entry["name"] == name]
+    return [entry["interval"] for entry in [report["systems"][0]["metrics"][name], *differences]]

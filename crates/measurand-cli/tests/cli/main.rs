@@ -5,7 +5,8 @@ mod manual;
 mod pipelines;
 mod support;
 
-// classify
+mod classify;
+mod classify_scores;
 
 // text
 

@@ -5,6 +5,7 @@ pub mod label;
 pub mod outcomes;
 pub mod probability;
 pub mod ranking;
+pub mod registry;
 pub mod sort;
 pub mod spans;
 pub mod spread;

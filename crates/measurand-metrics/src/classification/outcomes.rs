@@ -119,85 +119,97 @@ const NO_POSITIVES: &str = "the truth never holds this class";
 const NO_NEGATIVES: &str = "the truth holds no other class";
 const NEVER_SEEN: &str = "the class is in neither the truth nor the predictions";
 
+pub(super) const PRECISION: ClassMetric = ClassMetric {
+    name: "precision",
+    formula: "TP / (TP + FP)",
+    fraction: |o, _| o.precision(),
+    undefined: "the class is never predicted",
+    is_proportion: true,
+};
+pub(super) const RECALL: ClassMetric = ClassMetric {
+    name: "recall",
+    formula: "TP / (TP + FN)",
+    fraction: |o, _| o.recall(),
+    undefined: NO_POSITIVES,
+    is_proportion: true,
+};
+pub(super) const F1: ClassMetric = ClassMetric {
+    name: "f1",
+    formula: "2 TP / (2 TP + FP + FN)",
+    fraction: |o, _| o.f_score(1.0),
+    undefined: NEVER_SEEN,
+    is_proportion: false,
+};
+pub(super) const FBETA: ClassMetric = ClassMetric {
+    name: "fbeta",
+    formula: "(1 + β²) TP / ((1 + β²) TP + β² FN + FP)",
+    fraction: Outcomes::f_score,
+    undefined: NEVER_SEEN,
+    is_proportion: false,
+};
+pub(super) const SPECIFICITY: ClassMetric = ClassMetric {
+    name: "specificity",
+    formula: "TN / (TN + FP)",
+    fraction: |o, _| o.specificity(),
+    undefined: NO_NEGATIVES,
+    is_proportion: true,
+};
+pub(super) const NPV: ClassMetric = ClassMetric {
+    name: "npv",
+    formula: "TN / (TN + FN)",
+    fraction: |o, _| Fraction::new(o.tn, o.tn + o.fn_),
+    undefined: "no other class is ever predicted",
+    is_proportion: true,
+};
+const FPR: ClassMetric = ClassMetric {
+    name: "fpr",
+    formula: "FP / (FP + TN)",
+    fraction: |o, _| Fraction::new(o.fp, o.negatives()),
+    undefined: NO_NEGATIVES,
+    is_proportion: true,
+};
+const FNR: ClassMetric = ClassMetric {
+    name: "fnr",
+    formula: "FN / (FN + TP)",
+    fraction: |o, _| Fraction::new(o.fn_, o.actual()),
+    undefined: NO_POSITIVES,
+    is_proportion: true,
+};
+pub(super) const JACCARD: ClassMetric = ClassMetric {
+    name: "jaccard",
+    formula: "TP / (TP + FP + FN)",
+    fraction: |o, _| Fraction::new(o.tp, o.tp + o.fp + o.fn_),
+    undefined: NEVER_SEEN,
+    is_proportion: true,
+};
+const LR_POSITIVE: ClassMetric = ClassMetric {
+    name: "lr_positive",
+    formula: "TP (FP + TN) / (FP (TP + FN))",
+    fraction: |o, _| Fraction::new(o.tp * o.negatives(), o.fp * o.actual()),
+    undefined: "there are no false positives, or no positives",
+    is_proportion: false,
+};
+const LR_NEGATIVE: ClassMetric = ClassMetric {
+    name: "lr_negative",
+    formula: "FN (FP + TN) / (TN (TP + FN))",
+    fraction: |o, _| Fraction::new(o.fn_ * o.negatives(), o.tn * o.actual()),
+    undefined: "there are no true negatives, or no positives",
+    is_proportion: false,
+};
+
 /// Every metric of one class, in the order of the report.
 pub const CLASS_METRICS: &[ClassMetric] = &[
-    ClassMetric {
-        name: "precision",
-        formula: "TP / (TP + FP)",
-        fraction: |o, _| o.precision(),
-        undefined: "the class is never predicted",
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "recall",
-        formula: "TP / (TP + FN)",
-        fraction: |o, _| o.recall(),
-        undefined: NO_POSITIVES,
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "f1",
-        formula: "2 TP / (2 TP + FP + FN)",
-        fraction: |o, _| o.f_score(1.0),
-        undefined: NEVER_SEEN,
-        is_proportion: false,
-    },
-    ClassMetric {
-        name: "fbeta",
-        formula: "(1 + β²) TP / ((1 + β²) TP + β² FN + FP)",
-        fraction: Outcomes::f_score,
-        undefined: NEVER_SEEN,
-        is_proportion: false,
-    },
-    ClassMetric {
-        name: "specificity",
-        formula: "TN / (TN + FP)",
-        fraction: |o, _| o.specificity(),
-        undefined: NO_NEGATIVES,
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "npv",
-        formula: "TN / (TN + FN)",
-        fraction: |o, _| Fraction::new(o.tn, o.tn + o.fn_),
-        undefined: "no other class is ever predicted",
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "fpr",
-        formula: "FP / (FP + TN)",
-        fraction: |o, _| Fraction::new(o.fp, o.negatives()),
-        undefined: NO_NEGATIVES,
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "fnr",
-        formula: "FN / (FN + TP)",
-        fraction: |o, _| Fraction::new(o.fn_, o.actual()),
-        undefined: NO_POSITIVES,
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "jaccard",
-        formula: "TP / (TP + FP + FN)",
-        fraction: |o, _| Fraction::new(o.tp, o.tp + o.fp + o.fn_),
-        undefined: NEVER_SEEN,
-        is_proportion: true,
-    },
-    ClassMetric {
-        name: "lr_positive",
-        formula: "TP (FP + TN) / (FP (TP + FN))",
-        fraction: |o, _| Fraction::new(o.tp * o.negatives(), o.fp * o.actual()),
-        undefined: "there are no false positives, or no positives",
-        is_proportion: false,
-    },
-    ClassMetric {
-        name: "lr_negative",
-        formula: "FN (FP + TN) / (TN (TP + FN))",
-        fraction: |o, _| Fraction::new(o.fn_ * o.negatives(), o.tn * o.actual()),
-        undefined: "there are no true negatives, or no positives",
-        is_proportion: false,
-    },
+    PRECISION,
+    RECALL,
+    F1,
+    FBETA,
+    SPECIFICITY,
+    NPV,
+    FPR,
+    FNR,
+    JACCARD,
+    LR_POSITIVE,
+    LR_NEGATIVE,
 ];
 
 #[cfg(test)]

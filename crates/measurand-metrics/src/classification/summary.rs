@@ -1,6 +1,6 @@
 //! The statistics of a system's decisions, which add up over items, and the metrics over all classes.
 
-use super::outcomes::{Fraction, Outcomes};
+use super::outcomes::{ClassMetric, Fraction, Outcomes};
 
 /// What an item's answer is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +73,25 @@ impl Scheme {
     }
 }
 
+/// A way to make one value of a metric of each class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Average {
+    /// The plain mean.
+    Macro,
+    /// The metric of all classes' outcomes added together.
+    Micro,
+    /// The mean, weighted by each class's size in the truth.
+    Weighted,
+}
+
 /// A system's decisions, summed over items.
 #[derive(Debug)]
 pub struct Summary<'a> {
     scheme: &'a Scheme,
     statistics: &'a [f64],
     outcomes: Vec<Outcomes>,
+    /// The sum of the averaged classes' outcomes.
+    pooled: Outcomes,
 }
 
 impl<'a> Summary<'a> {
@@ -99,10 +112,18 @@ impl<'a> Summary<'a> {
                 tn: if is_residue { 0.0 } else { rest },
             }
         };
-        Self {
+        let outcomes = (0..scheme.labels).map(outcomes_of).collect();
+        let unpooled = Self {
             scheme,
             statistics,
-            outcomes: (0..scheme.labels).map(outcomes_of).collect(),
+            outcomes,
+            pooled: Outcomes::default(),
+        };
+        Self {
+            pooled: unpooled
+                .classes()
+                .fold(Outcomes::default(), |sum, o| sum + *o),
+            ..unpooled
         }
     }
 
@@ -134,31 +155,23 @@ impl<'a> Summary<'a> {
         self.outcomes.iter().map(term).sum()
     }
 
-    fn pooled(&self) -> Outcomes {
-        self.classes().fold(Outcomes::default(), |sum, o| sum + *o)
-    }
-
-    /// A weighted mean over classes. As in scikit-learn, an undefined value counts as 0.
-    fn mean(
-        &self,
-        metric: impl Fn(&Outcomes) -> Fraction,
-        weight: impl Fn(&Outcomes) -> f64,
-    ) -> Fraction {
+    /// As in scikit-learn, a class's undefined value counts as 0 in a mean.
+    pub(super) fn average(&self, average: Average, metric: &ClassMetric) -> Fraction {
+        let fraction = |outcomes: &Outcomes| (metric.fraction)(outcomes, self.scheme.beta);
+        if average == Average::Micro {
+            return fraction(&self.pooled);
+        }
         self.classes().fold(Fraction::new(0.0, 0.0), |sum, o| {
-            let value = metric(o).value().unwrap_or(0.0);
+            let weight = if average == Average::Weighted {
+                o.actual()
+            } else {
+                1.0
+            };
             Fraction::new(
-                sum.numerator + weight(o) * value,
-                sum.denominator + weight(o),
+                sum.numerator + weight * fraction(o).value().unwrap_or(0.0),
+                sum.denominator + weight,
             )
         })
-    }
-
-    fn macro_mean(&self, metric: impl Fn(&Outcomes) -> Fraction) -> Fraction {
-        self.mean(metric, |_| 1.0)
-    }
-
-    fn weighted_mean(&self, metric: impl Fn(&Outcomes) -> Fraction) -> Fraction {
-        self.mean(metric, Outcomes::actual)
     }
 
     /// The share of items, or of tokens, that are exactly right.
@@ -166,7 +179,7 @@ impl<'a> Summary<'a> {
         Fraction::new(self.get(Statistic::Right), self.total())
     }
 
-    fn baseline_accuracy(&self) -> Fraction {
+    pub(super) fn baseline_accuracy(&self) -> Fraction {
         let commonest = self
             .outcomes
             .iter()
@@ -176,7 +189,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Brodersen et al. 2010, over the classes that the truth holds.
-    fn balanced_accuracy(&self) -> Fraction {
+    pub(super) fn balanced_accuracy(&self) -> Fraction {
         Fraction::new(
             self.sum(|o| o.recall().value().unwrap_or(0.0)),
             self.sum(|o| f64::from(o.actual() > 0.0)),
@@ -189,7 +202,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Gorodkin 2004, "Comparing two K-category assignments by a K-category correlation coefficient".
-    fn mcc(&self) -> Fraction {
+    pub(super) fn mcc(&self) -> Fraction {
         let truth_variance = self.sum(|o| o.actual() * o.negatives());
         let prediction_variance = self.sum(|o| o.predicted() * (o.tn + o.fn_));
         let spread = (truth_variance * prediction_variance).sqrt();
@@ -202,12 +215,12 @@ impl<'a> Summary<'a> {
     }
 
     /// Cohen 1960, "A coefficient of agreement for nominal scales".
-    fn kappa(&self) -> Fraction {
+    pub(super) fn kappa(&self) -> Fraction {
         Fraction::new(self.covariance(), self.sum(|o| o.actual() * (o.tn + o.fn_)))
     }
 
     /// Cohen 1968, "Weighted kappa". The distance between classes is the boundaries between them.
-    fn kappa_linear(&self) -> Fraction {
+    pub(super) fn kappa_linear(&self) -> Fraction {
         let (all_actual, all_predicted) =
             (self.sum(Outcomes::actual), self.sum(Outcomes::predicted));
         let (mut actual, mut predicted, mut crossings) = (0.0, 0.0, 0.0);
@@ -221,7 +234,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Cohen 1968. For independent sides, E(a - p)² = var a + var p + (E a - E p)².
-    fn kappa_quadratic(&self) -> Fraction {
+    pub(super) fn kappa_quadratic(&self) -> Fraction {
         let total = self.total();
         let moments = |weight: fn(&Outcomes) -> f64| {
             let shares = || {
@@ -242,115 +255,18 @@ impl<'a> Summary<'a> {
         Fraction::new(expected - self.get(Statistic::SquaredDistance), expected)
     }
 
-    fn hamming_loss(&self) -> Fraction {
-        let pooled = self.pooled();
+    pub(super) fn samples_f1(&self) -> Fraction {
+        Fraction::new(self.get(Statistic::ItemF1), self.total())
+    }
+
+    pub(super) fn hamming_loss(&self) -> Fraction {
+        let pooled = self.pooled;
         Fraction::new(
             pooled.fp + pooled.fn_,
             self.total() * self.scheme.scored as f64,
         )
     }
 }
-
-/// The tasks in which a metric means something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Applies {
-    /// All.
-    Always,
-    /// Those with one label an item.
-    OneLabel,
-    /// Those with one label an item, and classes that have an order.
-    Ordered,
-    /// Those with any number of labels an item.
-    Multilabel,
-}
-
-/// A metric over all classes.
-#[derive(Debug)]
-pub struct SummaryMetric {
-    /// Its key in the report.
-    pub name: &'static str,
-    /// Its formula, for a reader.
-    pub formula: &'static str,
-    /// Where it is reported.
-    pub applies: Applies,
-    /// Its value.
-    pub fraction: fn(&Summary) -> Fraction,
-}
-
-impl SummaryMetric {
-    /// Whether under `scheme` it is accuracy, under that name or another.
-    pub fn is_accuracy(&self, scheme: &Scheme) -> bool {
-        let pools_every_item = scheme.answer == Answer::Label && scheme.scored == scheme.labels;
-        self.name == "accuracy"
-            || pools_every_item
-                && (self.name.starts_with("micro_") || self.name == "weighted_recall")
-    }
-
-    /// Why its denominator can be zero.
-    pub fn undefined(&self) -> &'static str {
-        match self.name {
-            "micro_precision" => "no class is ever predicted",
-            name if name.starts_with("kappa") => {
-                "truth and predictions hold one and the same class"
-            }
-            _ => "the truth holds none of the classes",
-        }
-    }
-}
-
-const fn metric(
-    name: &'static str,
-    applies: Applies,
-    formula: &'static str,
-    fraction: fn(&Summary) -> Fraction,
-) -> SummaryMetric {
-    SummaryMetric {
-        name,
-        formula,
-        applies,
-        fraction,
-    }
-}
-
-/// Every metric over all classes, in the order of the report.
-#[rustfmt::skip]
-pub const SUMMARY_METRICS: &[SummaryMetric] = {
-    use Applies::{Always, Multilabel, OneLabel, Ordered};
-    &[
-        metric("accuracy", Always, "right / all", |s| s.accuracy()),
-        metric("baseline_accuracy", OneLabel, "commonest class / all", |s| s.baseline_accuracy()),
-        metric("balanced_accuracy", OneLabel, "Σ recall / classes", |s| s.balanced_accuracy()),
-        metric("mcc", OneLabel, "Σ (TP TN - FP FN) / √(Σ (TP + FN)(TN + FP) Σ (TP + FP)(TN + FN))",
-            |s| s.mcc()),
-        metric("kappa", OneLabel, "Σ (TP TN - FP FN) / Σ (TP + FN)(TN + FN)", |s| s.kappa()),
-        metric("kappa_linear", Ordered, "(distance by chance - distance) / distance by chance",
-            |s| s.kappa_linear()),
-        metric("kappa_quadratic", Ordered, "(distance² by chance - distance²) / distance² by chance",
-            |s| s.kappa_quadratic()),
-        metric("hamming_loss", Multilabel, "Σ (FP + FN) / (items × labels)", |s| s.hamming_loss()),
-        metric("samples_f1", Multilabel, "Σ F1 of an item / items",
-            |s| Fraction::new(s.get(Statistic::ItemF1), s.total())),
-        metric("macro_precision", Always, "Σ precision / classes",
-            |s| s.macro_mean(Outcomes::precision)),
-        metric("macro_recall", Always, "Σ recall / classes", |s| s.macro_mean(Outcomes::recall)),
-        metric("macro_f1", Always, "Σ F1 / classes", |s| s.macro_mean(|o| o.f_score(1.0))),
-        metric("macro_fbeta", Always, "Σ F-beta / classes",
-            |s| s.macro_mean(|o| o.f_score(s.scheme.beta))),
-        metric("micro_precision", Always, "Σ TP / Σ (TP + FP)", |s| s.pooled().precision()),
-        metric("micro_recall", Always, "Σ TP / Σ (TP + FN)", |s| s.pooled().recall()),
-        metric("micro_f1", Always, "Σ 2 TP / Σ (2 TP + FP + FN)", |s| s.pooled().f_score(1.0)),
-        metric("micro_fbeta", Always, "Σ (1 + β²) TP / Σ ((1 + β²) TP + β² FN + FP)",
-            |s| s.pooled().f_score(s.scheme.beta)),
-        metric("weighted_precision", Always, "Σ size × precision / Σ size",
-            |s| s.weighted_mean(Outcomes::precision)),
-        metric("weighted_recall", Always, "Σ size × recall / Σ size",
-            |s| s.weighted_mean(Outcomes::recall)),
-        metric("weighted_f1", Always, "Σ size × F1 / Σ size",
-            |s| s.weighted_mean(|o| o.f_score(1.0))),
-        metric("weighted_fbeta", Always, "Σ size × F-beta / Σ size",
-            |s| s.weighted_mean(|o| o.f_score(s.scheme.beta))),
-    ]
-};
 
 /// Calls `add` with the statistics of an item that has one label.
 pub fn label_statistics(truth: usize, predicted: usize, mut add: impl FnMut(Statistic, f64)) {
@@ -377,6 +293,7 @@ pub fn item_f1(shared: usize, truth: usize, predicted: usize) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::classification::registry::SUMMARY_METRICS;
 
     #[test]
     fn three_ordered_classes_give_the_values_worked_by_hand() {
@@ -408,7 +325,7 @@ mod tests {
                 .iter()
                 .find(|metric| metric.name == name)
                 .unwrap();
-            let value = (metric.fraction)(&summary).value().unwrap();
+            let value = metric.fraction(&summary).value().unwrap();
             assert!((value - expected).abs() < 1e-14, "{name} is {value}");
         }
         assert!(

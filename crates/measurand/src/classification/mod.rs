@@ -26,6 +26,8 @@ mod notes;
 mod options;
 mod report;
 mod score;
+#[cfg(test)]
+mod tests;
 
 use measurand_input::Column;
 pub use measurand_metrics::classification::spans::TagScheme;

@@ -124,6 +124,9 @@ fn on_system(settled: &Settled, index: usize, system: &Scores) -> Vec<(&'static 
         (_, Some(scoring)) if !scoring.are_probabilities[index] => {
             notes.push(("scores-not-probabilities", NOT_PROBABILITIES.to_owned()))
         }
+        (_, Some(scoring)) if scoring.is_unnormalised(index) => {
+            notes.push(("scores-do-not-sum-to-one", "some rows' class scores do not add up to 1; log loss and the Brier score take them as they are".to_owned()))
+        }
         _ => {}
     }
     notes

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use measurand_metrics::classification::outcomes::Fraction;
 use measurand_metrics::classification::probability::BINS;
 
 use super::classes::{Classes, Seen};
@@ -18,6 +19,17 @@ use crate::{Error, Result, Run, inference};
 const MOST_GROUPS: usize = 10_000;
 /// Each group's confusion matrix names every class.
 const MOST_GROUP_CLASSES: usize = 10_000_000;
+
+/// A line of `--explain`.
+pub(super) fn worked(name: &str, formula: &str, fraction: Fraction) -> String {
+    let Fraction {
+        numerator,
+        denominator,
+    } = fraction;
+    let [numerator, denominator, value] =
+        [numerator, denominator, numerator / denominator].map(crate::render::figure);
+    format!("{name} = {formula} = {numerator} / {denominator} = {value}")
+}
 
 /// Which rows are being scored.
 #[derive(Clone, Copy)]

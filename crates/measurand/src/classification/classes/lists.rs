@@ -8,11 +8,10 @@ use crate::classification::Options;
 use crate::classification::count::{Counted, MISSING};
 use crate::{Error, Result};
 
-/// Each multilabel answer as its labels. A list such as `[0, 1, 0]` is a row of indicators.
-pub fn label_sets(
-    counted: &Counted,
-    options: &Options,
-) -> Result<(Vec<Vec<String>>, Option<Vec<String>>)> {
+/// Each multilabel answer as its labels, and the labels of any indicators.
+///
+/// A list such as `[0, 1, 0]` is a row of indicators.
+pub fn label_sets(counted: &Counted, options: &Options) -> Result<(Vec<Vec<String>>, Vec<String>)> {
     let names = &counted.names;
     let [truth, predicted] = used_answers(counted, options);
     let written = names.lists.iter().enumerate().map(|(code, list)| {
@@ -52,7 +51,10 @@ pub fn label_sets(
             .map(|label| options.fold(label).into_owned())
             .collect(),
     };
-    Ok((written.iter().map(labels).collect(), columns))
+    Ok((
+        written.iter().map(labels).collect(),
+        columns.unwrap_or_default(),
+    ))
 }
 
 /// The type of a tag's span, if it has one.

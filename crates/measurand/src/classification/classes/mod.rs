@@ -90,12 +90,7 @@ impl Draft {
                     .flat_map(|set| set.0)
                     .cloned(),
             );
-            draft.all = sets
-                .iter()
-                .flatten()
-                .chain(columns.iter().flatten())
-                .cloned()
-                .collect();
+            draft.all = sets.iter().flatten().chain(&columns).cloned().collect();
             draft.all.extend(
                 counted
                     .shape
@@ -115,6 +110,11 @@ impl Draft {
         let shape = &counted.shape;
         if shape.score_width > 1 || options.multilabel {
             let classes = |names: &Vec<String>| {
+                let names = if names.is_empty() && shape.indicators.len() == shape.score_width {
+                    &shape.indicators
+                } else {
+                    names
+                };
                 columns::classes_of(names, shape.score_width, &draft.truth, options)
             };
             draft.of_column = shape

@@ -2,13 +2,16 @@
 
 pub(super) mod cells;
 mod encode;
+mod integers;
 mod names;
+mod numbers;
 mod read;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::classes::{Seen, some_of};
 use super::data::{Answers, Data};
 use super::options::{Options, refuse};
 use crate::{Error, Result};
@@ -104,8 +107,31 @@ impl Shape {
             has_clusters: data.keys.cluster.is_some(),
             has_groups: !data.keys.by.is_empty(),
         };
+        for answers in answers() {
+            if let Answers::Indicators(matrix) = answers {
+                shape.check_indicators(&names::of_columns(
+                    &matrix.names,
+                    matrix.names.len(),
+                    options,
+                ))?;
+            }
+        }
         options.check_against(&shape)?;
         Ok(shape)
+    }
+
+    /// Refuses indicator columns whose `labels`, if they have any, are not the truth's.
+    fn check_indicators(&self, labels: &[String]) -> Result<()> {
+        let (ours, theirs): (Set<_>, Set<_>) =
+            (self.indicators.iter().collect(), labels.iter().collect());
+        if theirs.len() < labels.len() || !ours.is_empty() && !theirs.is_subset(&ours) {
+            return Err(Error::input(format!(
+                "the columns {} are not the truth's labels, {}, once each",
+                some_of(labels),
+                some_of(&self.indicators)
+            )));
+        }
+        Ok(())
     }
 
     /// Whether each item counts once and apart from the others, as closed-form intervals assume.
@@ -309,14 +335,14 @@ impl Counted {
         if self.names.labels.len() > FEW_LABELS
             && self.names.labels.len().ilog2() > known_labels.ilog2()
         {
-            super::classes::Seen::of(self, options).refuse_scores_as_labels()?;
+            Seen::of(self, options).refuse_scores_as_labels()?;
         }
         self.check_labels(options)
     }
 
     pub fn check_labels(&self, options: &Options) -> Result<()> {
         if self.names.labels.len() > MOST_LABELS + 1 {
-            super::classes::Seen::of(self, options).refuse_scores_as_labels()?;
+            Seen::of(self, options).refuse_scores_as_labels()?;
             return Err(Error::input(format!(
                 "there are more than {MOST_LABELS} distinct labels, which is the limit; are these the columns of labels?"
             )));

@@ -9,34 +9,18 @@ use measurand_metrics::classification::summary::Answer;
 
 use super::cells::{BAND, CLUSTER, Finder, GROUP, PREDICTED, TRUTH};
 use super::encode::Encoder;
-use super::{Block, Counted, MISSING, Names, Shape, names};
+use super::numbers::{ABSENT, INCOMPLETE, Numbers};
+use super::{Block, Counted, MISSING, Names, Shape, integers, names};
 use crate::classification::{Answers, Data, Matrix, Missing, Options};
 use crate::{Error, Result};
 
 /// The rows that are encoded at once, so that their codes stay in the first-level cache.
 const CHUNK: usize = 1024;
-/// An f64 holds every whole number up to this one.
-const MOST_FREQUENT: f64 = (1_u64 << 53) as f64;
 
 /// The cell of a row that the options leave out.
 const IGNORED: u32 = u32::MAX - 1;
 /// The cell of a row that is left out for a missing value.
 const DROPPED: u32 = u32::MAX - 2;
-
-/// The band of a row that lacks a number.
-const INCOMPLETE: u32 = 1;
-/// The band of a row that stands for no items.
-const ABSENT: u32 = 2;
-
-/// The band of a weight. Those in one band are within half of each other, or 2^62 apart, so taking
-/// each as their mean loses about a hundredth of their variance.
-fn band(weight: f64) -> u32 {
-    if weight == 0.0 {
-        3
-    } else {
-        4 + (weight.to_bits() >> 51) as u32 % 124
-    }
-}
 
 /// Counts `rows` of `data`. They are kept one by one if they have scores or are `for_items`.
 pub fn read(
@@ -46,18 +30,23 @@ pub fn read(
     options: &Options,
     for_items: bool,
 ) -> Result<Counted> {
+    let mut counted = Counted {
+        rows: rows.len() as u64,
+        ..Counted::new(shape.clone())
+    };
+    if !for_items && integers::count(data, rows.clone(), &mut counted, options) {
+        return Ok(counted);
+    }
     let numbers = Numbers::read(data, rows.clone(), shape)?;
-    let mut reader = Reader {
+    let keeps_rows = for_items || shape.score_width > 0;
+    let cells = Reader {
         data,
         options,
         rows: rows.clone(),
         numbers: &numbers,
-        counted: Counted::new(shape.clone()),
-    };
-    let keeps_rows = for_items || shape.score_width > 0;
-    let cells = reader.count(keeps_rows)?;
-    let mut counted = reader.counted;
-    counted.rows = rows.len() as u64;
+        counted: &mut counted,
+    }
+    .count(keeps_rows)?;
     if keeps_rows {
         let item = |row: usize| {
             let id = data
@@ -122,117 +111,25 @@ fn keep(mut block: Block, has_gaps: bool, counted: &mut Counted, options: &Optio
     counted.blocks.push(block);
 }
 
-/// The scores, weights and frequencies of the rows.
-struct Numbers {
-    block: Block,
-    /// Each row's band, unless all are the same.
-    bands: Vec<u32>,
-    has_gaps: bool,
-}
-
-impl Numbers {
-    fn read(data: &Data, rows: Range<usize>, shape: &Shape) -> Result<Self> {
-        let mut block = Block::default();
-        block
-            .scores
-            .reserve_exact(rows.len() * shape.systems * shape.score_width);
-        for scores in data.systems.iter().flat_map(|system| &system.scores) {
-            scores.read(rows.clone(), &mut block.scores)?;
-        }
-        let has_gaps = block
-            .scores
-            .iter()
-            .fold(false, |any, score| any | score.is_nan());
-        let mut bands = Vec::new();
-        if has_gaps || shape.has_weights || shape.has_frequencies {
-            bands.resize(rows.len(), 0);
-        }
-        if let Some(column) = &data.weight {
-            block.weights = checked(
-                column,
-                &rows,
-                |weight| weight.is_finite(),
-                "a weight is a finite number, 0 or more",
-            )?;
-            bands
-                .iter_mut()
-                .zip(&block.weights)
-                .for_each(|(code, &weight)| *code = band(weight));
-        }
-        if let Some(column) = &data.frequency {
-            let is_count = |count: f64| count.fract() == 0.0 && count <= MOST_FREQUENT;
-            let counts = checked(
-                column,
-                &rows,
-                is_count,
-                "a frequency is a whole number from 0 to 2^53; for others use --weight",
-            )?;
-            block.weights.resize(rows.len(), 1.0);
-            block
-                .weights
-                .iter_mut()
-                .zip(&counts)
-                .for_each(|(weight, count)| *weight *= count);
-            block.frequencies = counts.iter().map(|&count| count as u64).collect();
-        }
-        let gappy = block
-            .scores
-            .chunks_exact(rows.len())
-            .filter(|_| has_gaps)
-            .chain([&block.weights[..]]);
-        for column in gappy {
-            bands
-                .iter_mut()
-                .zip(column)
-                .filter(|(_, number)| number.is_nan())
-                .for_each(|(code, _)| *code = INCOMPLETE);
-        }
-        for (row, code) in bands.iter_mut().enumerate().take(block.frequencies.len()) {
-            if block.frequencies[row] == 0 && !block.weights[row].is_nan() {
-                *code = ABSENT;
-            }
-        }
-        Ok(Self {
-            block,
-            bands,
-            has_gaps,
-        })
-    }
-}
-
-/// The numbers of `rows`, each of which is missing, or else not negative and allowed.
-fn checked(
-    column: &Column,
-    rows: &Range<usize>,
-    is_allowed: impl Fn(f64) -> bool,
-    rule: &str,
-) -> Result<Vec<f64>> {
-    let numbers = column.slice(rows.clone()).numbers()?.into_owned();
-    match numbers
-        .iter()
-        .position(|&number| !(number.is_nan() || number >= 0.0 && is_allowed(number)))
-    {
-        Some(row) => Err(column
-            .error(
-                rows.start + row,
-                format!("found {}, but {rule}", numbers[row]),
-            )
-            .into()),
-        None => Ok(numbers),
-    }
-}
-
 /// Encodes one column of answers.
 enum AnswerEncoder<'c> {
     Labels(Encoder<'c>),
-    Indicators(&'c Matrix<'c>),
+    /// With the label of each column.
+    Indicators(&'c Matrix<'c>, Vec<String>),
 }
 
 impl<'c> AnswerEncoder<'c> {
-    fn new(answers: &'c Answers<'c>) -> Self {
+    fn new(answers: &'c Answers<'c>, shape: &Shape, options: &Options) -> Self {
         match answers {
             Answers::Labels(column) => Self::Labels(Encoder::new(column)),
-            Answers::Indicators(matrix) => Self::Indicators(matrix),
+            Answers::Indicators(matrix) => {
+                let names = if matrix.names.is_empty() {
+                    &shape.indicators
+                } else {
+                    &matrix.names
+                };
+                Self::Indicators(matrix, names::of_columns(names, matrix.width, options))
+            }
         }
     }
 
@@ -243,20 +140,19 @@ impl<'c> AnswerEncoder<'c> {
         names: &mut Names,
         options: &Options,
     ) -> Result<()> {
-        let matrix = match self {
+        let (matrix, labels) = match self {
             Self::Labels(encoder) => {
                 return encoder.encode(rows, codes, |column, row| {
                     names.answer(column, row, options)
                 });
             }
-            Self::Indicators(matrix) => matrix,
+            Self::Indicators(matrix, labels) => (matrix, labels),
         };
         let mut values = Vec::new();
         matrix.read(rows.clone(), &mut values)?;
         let mut lists = vec![Vec::new(); rows.len()];
-        let labels = names::of_columns(&matrix.names, matrix.width, options);
         for (index, (column, label)) in values.chunks_exact(rows.len()).zip(labels).enumerate() {
-            let label = names.column_label(&label);
+            let label = names.column_label(label);
             for (row, &value) in column
                 .iter()
                 .enumerate()
@@ -288,7 +184,7 @@ struct Reader<'a> {
     options: &'a Options,
     rows: Range<usize>,
     numbers: &'a Numbers,
-    counted: Counted,
+    counted: &'a mut Counted,
 }
 
 impl Reader<'_> {
@@ -299,7 +195,12 @@ impl Reader<'_> {
             (PREDICTED..).zip(data.systems.iter().flat_map(|system| &system.predictions));
         let answers = [(TRUTH, &data.truth)].into_iter().chain(predictions);
         let mut answers: Vec<_> = answers
-            .map(|(place, answers)| (place, AnswerEncoder::new(answers)))
+            .map(|(place, answers)| {
+                (
+                    place,
+                    AnswerEncoder::new(answers, &self.counted.shape, options),
+                )
+            })
             .collect();
         let mut groups = Groups {
             encoders: data.keys.by.iter().map(Encoder::new).collect(),

@@ -1,13 +1,13 @@
 //! Which metrics of decisions a report holds, and where each stands.
 
 use measurand_metrics::classification::outcomes::{CLASS_METRICS, ClassMetric, Fraction};
-use measurand_metrics::classification::summary::{
-    Answer, Applies, SUMMARY_METRICS, Scheme, Summary, SummaryMetric,
-};
+use measurand_metrics::classification::registry::{Applies, SUMMARY_METRICS, SummaryMetric};
+use measurand_metrics::classification::summary::{Answer, Scheme, Summary};
 
 use super::Decisions;
+use crate::classification::classes::Classes;
+use crate::classification::report::worked;
 use crate::inference::Slot;
-use crate::render::figure;
 use crate::report::Metric;
 
 #[derive(Clone, Copy)]
@@ -28,11 +28,12 @@ impl Measure {
     pub fn all(decisions: &Decisions, listed: &[usize]) -> Vec<Self> {
         let classes = decisions.classes;
         let answer = classes.scheme.answer;
-        let is_asked = |name: &str| decisions.has_beta || !name.ends_with("fbeta");
+        let is_given = |metric: &ClassMetric| {
+            (decisions.has_beta || metric.name != "fbeta")
+                && !(answer == Answer::Spans && metric.needs_negatives())
+        };
         let of_class = |class: usize, at: Option<usize>| {
-            let metrics = CLASS_METRICS.iter().filter(move |metric| {
-                is_asked(metric.name) && !(answer == Answer::Spans && metric.needs_negatives())
-            });
+            let metrics = CLASS_METRICS.iter().filter(move |metric| is_given(metric));
             metrics.map(move |metric| Self {
                 slot: Slot {
                     name: metric.name,
@@ -42,7 +43,7 @@ impl Measure {
             })
         };
         let applies = |metric: &&SummaryMetric| match metric.applies {
-            Applies::Always => is_asked(metric.name),
+            Applies::Always => metric.averages().is_none_or(is_given),
             Applies::OneLabel => answer == Answer::Label,
             Applies::Ordered => answer == Answer::Label && classes.is_ordered,
             Applies::Multilabel => answer == Answer::Labels,
@@ -79,7 +80,7 @@ impl Measure {
 
     pub fn fraction(&self, summary: &Summary, scheme: &Scheme) -> Fraction {
         match self.formula {
-            Formula::Summary(metric) => (metric.fraction)(summary),
+            Formula::Summary(metric) => metric.fraction(summary),
             Formula::Class(metric, class) => {
                 (metric.fraction)(&summary.outcomes()[class], scheme.beta)
             }
@@ -97,24 +98,42 @@ impl Measure {
         }
     }
 
-    pub fn metric(&self, fraction: Fraction, undecided: Option<&str>, explain: bool) -> Metric {
-        let (formula, undefined) = match self.formula {
-            Formula::Summary(metric) => (metric.formula, metric.undefined()),
-            Formula::Class(metric, _) => (metric.formula, metric.undefined),
+    pub fn metric(&self, fraction: Fraction, undecided: Option<&str>) -> Metric {
+        let undefined = match self.formula {
+            Formula::Summary(metric) => metric.undefined(),
+            Formula::Class(metric, _) => metric.undefined,
         };
         let value = fraction
             .value()
             .filter(|_| undecided.is_none() || !self.is_estimate());
-        let mut metric = Metric::new(value.unwrap_or(f64::NAN), undecided.unwrap_or(undefined));
-        if let Some(value) = value.filter(|_| explain) {
-            let [numerator, denominator, value] =
-                [fraction.numerator, fraction.denominator, value].map(figure);
-            metric.explanation.push(format!(
-                "{} = {formula} = {numerator} / {denominator} = {value}",
-                self.slot.name
-            ));
+        Metric::new(value.unwrap_or(f64::NAN), undecided.unwrap_or(undefined))
+    }
+
+    /// The formula with these numbers in it.
+    pub fn explanation(&self, fraction: Fraction) -> String {
+        let formula = match self.formula {
+            Formula::Summary(metric) => metric.formula(),
+            Formula::Class(metric, _) => metric.formula.to_owned(),
+        };
+        worked(self.slot.name, &formula, fraction)
+    }
+
+    /// Whether `--explain` works it out: of the averages, only those that the main table shows.
+    pub fn is_explained(&self, classes: &Classes) -> bool {
+        match self.formula {
+            Formula::Class(..) => true,
+            Formula::Summary(metric) if metric.applies == Applies::Ordered => {
+                classes.positive.is_none()
+            }
+            Formula::Summary(metric) if metric.averages().is_none() => true,
+            Formula::Summary(metric) => match metric.name {
+                "macro_precision" | "macro_recall" | "macro_f1" => classes.positive.is_none(),
+                "micro_precision" | "micro_recall" | "micro_f1" => {
+                    classes.scheme.answer != Answer::Label
+                }
+                _ => false,
+            },
         }
-        metric
     }
 
     /// Whether it measures the system, and so gets an interval.

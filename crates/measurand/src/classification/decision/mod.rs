@@ -32,6 +32,7 @@ pub(super) struct Decisions<'a> {
     /// Answers are classes or, for lists, codes of `sets` or of the counts' own lists.
     pub cells: Cells,
     sets: Vec<Vec<u32>>,
+    items: u64,
     /// Why a system made no decisions, if it did not.
     pub undecided: Vec<Option<&'static str>>,
     /// Whether the decisions were fitted to these very rows, which would bias any interval.
@@ -52,6 +53,7 @@ impl<'a> Decisions<'a> {
             counted,
             cells,
             sets,
+            items: counted.count(),
             undecided: vec![None; counted.shape.systems],
             is_tuned: false,
             has_beta: false,
@@ -168,7 +170,10 @@ impl<'a> Decisions<'a> {
             .map(|resampling| resampling.confidence);
         for measure in measures {
             let fraction = measure.fraction(summary, &self.classes.scheme);
-            let mut metric = measure.metric(fraction, undecided, explain);
+            let mut metric = measure.metric(fraction, undecided);
+            if explain && metric.value.is_some() && measure.is_explained(self.classes) {
+                metric.explanation.push(measure.explanation(fraction));
+            }
             if let (Some(confidence), Some(_), true) =
                 (confidence, metric.value, measure.is_estimate())
             {
@@ -187,7 +192,7 @@ impl<'a> Decisions<'a> {
                 .class
                 .map_or(&mut scores.metrics, |at| &mut scores.classes[at].metrics);
             if owner.is_empty() {
-                owner.reserve(if measure.slot.class.is_some() { 12 } else { 40 });
+                owner.reserve(if measure.slot.class.is_some() { 12 } else { 48 });
             }
             owner.insert(measure.slot.name.to_owned(), metric);
         }
@@ -280,7 +285,7 @@ impl<'a> Decisions<'a> {
         let draws = if self.shape().has_clusters {
             cells
         } else {
-            self.counted.count().min(24 * cells)
+            self.items.min(24 * cells)
         };
         2 * draws
             + systems

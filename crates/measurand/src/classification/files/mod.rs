@@ -5,12 +5,12 @@ mod layout;
 
 use std::path::PathBuf;
 
-use measurand_input::{Batch, Content, InputOptions, Inputs};
+use measurand_input::{Batch, Content, InputOptions, Inputs, Unmatched};
 use serde::{Deserialize, Serialize};
 
 use super::count::{self, Shape};
 use super::options::refuse;
-use super::{Classification, Counts, Options};
+use super::{Classification, Counts, Missing, Options};
 use crate::keys::KeyColumns;
 use crate::report::Note;
 use crate::{Error, Result, Run};
@@ -120,7 +120,11 @@ impl ClassificationFiles {
 
 impl Classification {
     /// Scores files, holding only a few batches of their rows at a time.
-    pub fn from_files(options: Options, files: &ClassificationFiles, run: &Run) -> Result<Self> {
+    pub fn from_files(
+        mut options: Options,
+        files: &ClassificationFiles,
+        run: &Run,
+    ) -> Result<Self> {
         let only_counts = ClassificationFiles {
             counts: files.counts,
             ..ClassificationFiles::default()
@@ -147,6 +151,9 @@ impl Classification {
                 "--choose-on needs a goal from --choose-threshold",
             ),
         ])?;
+        if files.input.unmatched == Some(Unmatched::Empty) {
+            options.missing.get_or_insert(Missing::Wrong);
+        }
         let mut tally = Self::new(options)?;
         run.install(|| {
             if !files.choose_on.is_empty() {

@@ -320,8 +320,8 @@ impl Sample for Resampled<'_> {
                 .iter()
                 .map(|placement| placement.weigh(weights.iter().copied()).areas());
             values[..2].copy_from_slice(&mean_areas(areas));
-            for metric in 2..MEANS.len() {
-                values[metric] = weighted_sum(&system.values[metric], &weights) / total;
+            for (value, rows) in values.iter_mut().zip(&system.values).skip(2) {
+                *value = weighted_sum(rows, &weights) / total;
             }
         }
     }

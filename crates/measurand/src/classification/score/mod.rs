@@ -8,6 +8,7 @@ mod sorted;
 
 use std::borrow::Cow;
 
+use measurand_metrics::classification::outcomes::Fraction;
 use measurand_metrics::classification::probability::{Calibration, Scale};
 use measurand_metrics::classification::ranking::Areas;
 use measurand_metrics::classification::summary::Answer;
@@ -17,8 +18,7 @@ use super::Options;
 use super::classes::Classes;
 use super::count::cells::TRUTH;
 use super::count::{Block, Counted};
-use super::report::{Part, Scope};
-use crate::render::figure;
+use super::report::{Part, Scope, worked};
 use crate::report::exhibits::Curves;
 use crate::report::{Metric, Metrics, Scores};
 use crate::{Result, Run};
@@ -101,7 +101,7 @@ impl<'a> Scoring<'a> {
         let in_range = |scores: &[f64]| {
             scores
                 .iter()
-                .fold(true, |all, &score| all & (score >= 0.0) & (score <= 1.0))
+                .fold(true, |all, &score| all & (0.0..=1.0).contains(&score))
         };
         let are_probabilities = |system| {
             options.logits
@@ -149,6 +149,24 @@ impl<'a> Scoring<'a> {
                     };
             }
         }
+    }
+
+    /// Whether a system's class scores look like probabilities, but some row's are far from adding up to 1.
+    pub fn is_unnormalised(&self, system: usize) -> bool {
+        let width = self.width();
+        // Each may have been rounded to two decimals.
+        let slack = (0.005 * width as f64).min(0.1) + 1e-9;
+        let has_stray_row = |block: &Block| {
+            let mut sums = vec![0.0; block.len()];
+            for column in block.scores_of(system, width).chunks_exact(block.len()) {
+                sums.iter_mut()
+                    .zip(column)
+                    .for_each(|(sum, score)| *sum += score);
+            }
+            sums.iter().any(|sum| (sum - 1.0).abs() > slack)
+        };
+        let should_add_up = width > 1 && self.scale == Scale::Given && !self.options.multilabel;
+        should_add_up && self.are_probabilities[system] && self.blocks.par_iter().any(has_stray_row)
     }
 
     fn width(&self) -> usize {
@@ -312,10 +330,10 @@ impl<'a> Scoring<'a> {
             if let Some(metric) = metrics.get_mut(name)
                 && let Some(value) = metric.value
             {
-                let [numerator, denominator, value] =
-                    [value * denominator, denominator, value].map(figure);
-                metric.explanation.push(format!(
-                    "{name} = {formula} = {numerator} / {denominator} = {value}"
+                metric.explanation.push(worked(
+                    name,
+                    formula,
+                    Fraction::new(value * denominator, denominator),
                 ));
             }
         }
