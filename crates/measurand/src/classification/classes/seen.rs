@@ -82,8 +82,10 @@ impl<'a> Seen<'a> {
         let is_whole =
             |label: &&str| label::number(label).is_some_and(|number| number.fract() == 0.0);
         let is_number = |label: &&str| label::number(label).is_some();
-        let truth_has_no_fractions =
-            self.truth.iter().all(is_whole) || !self.truth.iter().any(is_number);
+        // Among named classes, one stray number is only a wrong answer.
+        let are_numbers_for_names =
+            !self.truth.iter().any(is_number) && self.predicted.iter().all(is_number);
+        let truth_has_no_fractions = self.truth.iter().all(is_whole) || are_numbers_for_names;
         match self
             .predicted
             .iter()

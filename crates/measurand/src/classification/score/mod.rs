@@ -255,10 +255,19 @@ impl<'a> Scoring<'a> {
             curves.append(&mut evaluation.curves);
             systems.push(scores);
         }
-        Ok(Part {
-            curves,
-            ..Part::compared(systems, scope, run)?
-        })
+        let mut part = Part::compared(systems, scope, run)?;
+        if let Some(reason) = part
+            .systems
+            .iter()
+            .find_map(|scores| scores.metrics.get("ece")?.no_interval.clone())
+        {
+            let of_calibration = part
+                .comparisons
+                .iter_mut()
+                .filter(|comparison| comparison.name == "ece");
+            of_calibration.for_each(|comparison| comparison.no_interval = Some(reason.clone()));
+        }
+        Ok(Part { curves, ..part })
     }
 
     fn metrics(&self, system: usize, evaluation: &Evaluation, run: &Run) -> Metrics {
