@@ -1,6 +1,6 @@
-//! The innermost loops of the matrix product, for floats and for block-scaled integers.
+//! The innermost loops of the matrix product.
 //!
-//! Both read 32-bit words: a float, or two 16-bit integers. A tile of sums stays in registers
+//! They read 32-bit words: a float, or two 16-bit integers. A tile of sums stays in registers
 //! while a panel of weights streams past it, so each sum adds its terms in the order of depth,
 //! whatever tile it falls in.
 
@@ -54,9 +54,9 @@ pub(super) struct Product<'a> {
 }
 
 /// One tile of a [`Product`], whose bounds have been checked.
-struct Tile<'a> {
-    left: [&'a [f32]; TILE_ROWS],
-    panel: &'a [f32],
+pub(super) struct Tile<'a> {
+    pub left: [&'a [f32]; TILE_ROWS],
+    pub panel: &'a [f32],
     rows: usize,
     output: &'a mut [f32],
     output_stride: usize,
@@ -70,7 +70,7 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    fn run<I: Isa>(self, isa: I, panel_width: usize, kernel: impl Kernel<I>) {
+    pub fn run<I: Isa>(self, isa: I, panel_width: usize, kernel: impl Kernel<I>) {
         match panel_width / isa.f32().len() {
             2 => self.each_tile::<I, 2>(isa, kernel),
             4 => self.each_tile::<I, 4>(isa, kernel),
@@ -106,7 +106,7 @@ impl Product<'_> {
 }
 
 /// A way to multiply words.
-trait Kernel<I: Isa>: Copy {
+pub(super) trait Kernel<I: Isa>: Copy {
     /// `sum + left * right` in each lane. The vectors hold words, which need not be floats.
     fn step(self, isa: I, sum: I::F32, left: I::F32, right: I::F32) -> I::F32;
 
@@ -132,7 +132,7 @@ impl<I: Isa> Kernel<I> for Floats {
 impl Tile<'_> {
     /// The tile's sums over the words `start..end` of depth.
     #[inline(always)]
-    fn sums<I: Isa, const VECTORS: usize>(
+    pub fn sums<I: Isa, const VECTORS: usize>(
         &self,
         isa: I,
         kernel: impl Kernel<I>,
@@ -178,7 +178,7 @@ impl Tile<'_> {
 
     /// Puts `sums` in the output, or adds them to it. Later calls add.
     #[inline(always)]
-    fn store<I: Isa, const VECTORS: usize>(
+    pub fn store<I: Isa, const VECTORS: usize>(
         &mut self,
         isa: I,
         sums: [[I::F32; VECTORS]; TILE_ROWS],
@@ -201,116 +201,6 @@ impl Tile<'_> {
             }
         }
         self.accumulate = true;
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod integers {
-    use std::arch::x86_64::*;
-
-    use rten_simd::isa::{Avx2Isa, Avx512Isa};
-    use rten_simd::ops::{BitOps, NumOps, ToFloat};
-    use rten_simd::{Isa, Simd as _};
-
-    use super::super::quantize::BLOCK_WORDS;
-    use super::super::simd::{Instructions, Simd, with_avx2, with_avx512};
-    use super::{Kernel, Product, Tile};
-
-    /// Adds the products of a lane's two 16-bit pairs to its 32-bit sum.
-    trait PairProducts<I: Isa>: Copy {
-        fn add_to(self, sum: I::I32, left: I::I32, right: I::I32) -> I::I32;
-    }
-
-    impl PairProducts<Avx2Isa> for Avx2Isa {
-        #[inline(always)]
-        fn add_to(self, sum: Words256, left: Words256, right: Words256) -> Words256 {
-            // SAFETY: `self` proves AVX2.
-            unsafe { _mm256_add_epi32(sum.0, _mm256_madd_epi16(left.0, right.0)) }.into()
-        }
-    }
-
-    impl PairProducts<Avx512Isa> for Avx512Isa {
-        #[inline(always)]
-        fn add_to(self, sum: Words512, left: Words512, right: Words512) -> Words512 {
-            // SAFETY: `self` proves AVX-512 F and BW.
-            unsafe { _mm512_add_epi32(sum.0, _mm512_madd_epi16(left.0, right.0)) }.into()
-        }
-    }
-
-    /// Constructed only where the CPU has AVX-512 VNNI.
-    #[derive(Clone, Copy)]
-    struct Vnni;
-
-    impl PairProducts<Avx512Isa> for Vnni {
-        #[inline(always)]
-        fn add_to(self, sum: Words512, left: Words512, right: Words512) -> Words512 {
-            // SAFETY: `self` proves AVX-512 VNNI.
-            unsafe { _mm512_dpwssd_epi32(sum.0, left.0, right.0) }.into()
-        }
-    }
-
-    type Words256 = <Avx2Isa as Isa>::I32;
-    type Words512 = <Avx512Isa as Isa>::I32;
-
-    #[derive(Clone, Copy)]
-    struct Integers<P>(P);
-
-    impl<I: Isa, P: PairProducts<I>> Kernel<I> for Integers<P> {
-        #[inline(always)]
-        fn step(self, _: I, sum: I::F32, left: I::F32, right: I::F32) -> I::F32 {
-            let (left, right) = (left.reinterpret_cast(), right.reinterpret_cast());
-            let sum = self.0.add_to(sum.reinterpret_cast(), left, right);
-            sum.reinterpret_cast()
-        }
-
-        /// Each block is summed exactly in integers. Its first word, on both sides, is its scale.
-        #[inline(always)]
-        fn tile<const VECTORS: usize>(self, isa: I, mut tile: Tile<'_>) {
-            let ops = isa.f32();
-            let depth = tile.left[0].len();
-            for start in (0..depth).step_by(BLOCK_WORDS) {
-                let end = depth.min(start + BLOCK_WORDS);
-                let mut sums = tile.sums::<I, VECTORS>(isa, self, start + 1, end);
-                let scales = ops.load_many::<VECTORS>(&tile.panel[start * VECTORS * ops.len()..]);
-                for (sums, row) in sums.iter_mut().zip(tile.left) {
-                    let row_scale = ops.splat(row[start]);
-                    for (sum, scale) in sums.iter_mut().zip(scales) {
-                        let whole = isa.i32().to_float(sum.reinterpret_cast());
-                        *sum = ops.mul(ops.mul(whole, scale), row_scale);
-                    }
-                }
-                tile.store(isa, sums);
-            }
-        }
-    }
-
-    impl Product<'_> {
-        /// Computes the product of quantized rows, over whole blocks.
-        pub fn integers(self, simd: Simd) {
-            let width = simd.panel_width;
-            match simd.instructions {
-                Instructions::Avx512(isa) if is_x86_feature_detected!("avx512vnni") => {
-                    // SAFETY: `isa` and the guard prove the features.
-                    unsafe { self.with_vnni(isa, width) }
-                }
-                Instructions::Avx512(isa) => with_avx512(
-                    isa,
-                    #[inline(always)]
-                    || self.run(isa, width, Integers(isa)),
-                ),
-                Instructions::Avx2(isa) => with_avx2(
-                    isa,
-                    #[inline(always)]
-                    || self.run(isa, width, Integers(isa)),
-                ),
-                Instructions::Baseline(_) => unreachable!("nothing is quantized without a kernel"),
-            }
-        }
-
-        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,avx512vnni")]
-        fn with_vnni(self, isa: Avx512Isa, panel_width: usize) {
-            self.run(isa, panel_width, Integers(Vnni));
-        }
     }
 }
 

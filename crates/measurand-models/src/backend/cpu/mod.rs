@@ -3,6 +3,8 @@
 mod attention;
 mod buffer;
 mod head;
+#[cfg(target_arch = "x86_64")]
+mod integers;
 mod kernel;
 mod linear;
 mod matching;
@@ -11,6 +13,8 @@ mod quantize;
 mod rowwise;
 mod simd;
 mod tensor;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -5,8 +5,9 @@
 
 use rten_simd::ops::NumOps;
 use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate};
-use rten_simd::{Isa, Simd, SimdOp};
-use rten_vecmath::{MinMax, SumSquare};
+use rten_simd::{Isa, Simd};
+
+use super::rowwise::{greatest_magnitude, sum_of_squares};
 
 /// The values in a full block.
 const BLOCK: usize = 256;
@@ -35,8 +36,8 @@ pub(super) fn quantize<I: Isa>(isa: I, values: &[f32], words: &mut [f32]) {
     let ops = isa.f32();
     let lanes = ops.len();
     for (block, words) in values.chunks(BLOCK).zip(words.chunks_mut(BLOCK_WORDS)) {
-        let (low, high) = MinMax::new(block).eval(isa);
-        let (peak, length) = (high.max(-low), SumSquare::new(block).eval(isa).sqrt());
+        let peak = greatest_magnitude(isa, block);
+        let length = sum_of_squares(isa, block, 0.0).sqrt();
         // A value that is not finite shows in the length, and through the step in every product.
         let (by_peak, by_length) = (peak / f32::from(i16::MAX), length / LONGEST);
         let step = if by_peak > by_length {

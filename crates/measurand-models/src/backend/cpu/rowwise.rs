@@ -3,21 +3,88 @@
 use std::f32::consts::{LN_2, LOG2_E};
 
 use rten_simd::functional::simd_map;
-use rten_simd::ops::{BitOps, IntOps, NumOps};
-use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
-use rten_vecmath::{ApproxGelu, Gelu, Silu, Sum, SumSquareSub, Tanh};
+use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
+use rten_simd::{Isa, Simd, SimdUnaryOp};
+use rten_vecmath::{ApproxGelu, Gelu, Silu, Tanh};
 
 use crate::backend::{Activation, NormKind, NormWeights};
+
+/// Folds `values`, and then `$padding` to fill a vector, into the lanes of one vector.
+///
+/// rten-vecmath's reductions are not inlined into a kernel, and so lose its instruction set.
+macro_rules! fold {
+    ($ops:ident, $values:ident, $padding:expr, $start:expr, $merge:ident, |$all:ident, $x:ident| $step:expr) => {{
+        // Four chains hide each other's latency.
+        let mut chains = [$ops.splat($start); 4];
+        let mut runs = $values.chunks_exact(chains.len() * $ops.len());
+        for run in &mut runs {
+            for (index, chain) in chains.iter_mut().enumerate() {
+                let ($all, $x) = (*chain, $ops.load(&run[index * $ops.len()..]));
+                *chain = $step;
+            }
+        }
+        let [a, b, c, d] = chains;
+        let mut $all = $ops.$merge($ops.$merge(a, b), $ops.$merge(c, d));
+        for rest in runs.remainder().chunks($ops.len()) {
+            let $x = if rest.len() == $ops.len() {
+                $ops.load(rest)
+            } else {
+                let (loaded, real) = $ops.load_pad(rest);
+                $ops.select(loaded, $ops.splat($padding), real)
+            };
+            $all = $step;
+        }
+        $all
+    }};
+}
+
+#[inline(always)]
+fn sum<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    ops.sum(fold!(ops, values, 0.0, 0.0, add, |all, x| ops.add(all, x)))
+}
+
+/// The sum of the squared distances of `values` from `centre`.
+#[inline(always)]
+pub(super) fn sum_of_squares<I: Isa>(isa: I, values: &[f32], centre: f32) -> f32 {
+    let ops = isa.f32();
+    ops.sum(fold!(ops, values, centre, 0.0, add, |all, x| {
+        let distance = ops.sub(x, ops.splat(centre));
+        ops.mul_add(distance, distance, all)
+    }))
+}
+
+/// The greatest of `values`, or the least finite float if none is greater.
+#[inline(always)]
+pub(super) fn greatest<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    greatest_lane::<I>(fold!(ops, values, f32::MIN, f32::MIN, max, |all, x| ops
+        .max(all, x)))
+}
+
+/// The greatest absolute value.
+#[inline(always)]
+pub(super) fn greatest_magnitude<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    greatest_lane::<I>(fold!(ops, values, 0.0, 0.0, max, |all, x| ops
+        .max(all, ops.abs(x))))
+}
+
+#[inline(always)]
+fn greatest_lane<I: Isa>(vector: I::F32) -> f32 {
+    let lanes = vector.to_array().into_iter();
+    lanes.fold(f32::MIN, |most, lane| if lane > most { lane } else { most })
+}
 
 /// Normalizes `row` in place.
 #[inline(always)]
 pub(super) fn normalize<I: Isa>(isa: I, row: &mut [f32], norm: &NormWeights) {
     let count = row.len() as f32;
     let mean = match norm.kind {
-        NormKind::Layer => Sum::new(row).eval(isa) / count,
+        NormKind::Layer => sum(isa, row) / count,
         NormKind::RootMeanSquare => 0.0,
     };
-    let variance = SumSquareSub::new(row, mean).eval(isa) / count;
+    let variance = sum_of_squares(isa, row, mean) / count;
     let scale = (variance + norm.epsilon).sqrt().recip();
     for ((value, gain), bias) in row.iter_mut().zip(&norm.gain).zip(&norm.bias) {
         *value = (*value - mean) * scale * gain + bias;
@@ -88,19 +155,6 @@ pub(super) fn rotate(head: &mut [f32], (cosines, sines): (&[f32], &[f32])) {
     for ((x, y), (cos, sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
         (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
     }
-}
-
-/// The greatest of `values`, which fill an even number of vectors.
-#[inline(always)]
-pub(super) fn greatest<I: Isa>(isa: I, values: &[f32]) -> f32 {
-    let ops = isa.f32();
-    let (mut even, mut odd) = (ops.splat(f32::MIN), ops.splat(f32::MIN));
-    for two in values.chunks_exact(2 * ops.len()) {
-        even = ops.max(even, ops.load(two));
-        odd = ops.max(odd, ops.load(&two[ops.len()..]));
-    }
-    let lanes = ops.max(even, odd).to_array().into_iter();
-    lanes.fold(f32::MIN, |most, lane| if lane > most { lane } else { most })
 }
 
 /// Replaces `values`, which fill whole vectors, by `exp(value - peak)`, and returns their sum.
