@@ -8,7 +8,7 @@
 //! corpus.add_sentence("we like tea")?;
 //! corpus.add_sentence("we like jam")?;
 //! let estimate = estimate(corpus, 2, Smoothing::None, &Progress::default())?;
-//! let model = NgramModel::new(estimate.tables);
+//! let model = NgramModel::from(estimate.tables);
 //!
 //! let mut probability = 1.0;
 //! model.score("we like tea", |word| probability *= word.log_probability.exp())?;
@@ -20,6 +20,7 @@ mod arpa;
 mod corpus;
 mod counts;
 mod estimate;
+mod index;
 mod kneser_ney;
 mod model;
 mod sentence;

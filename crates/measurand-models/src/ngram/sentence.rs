@@ -21,22 +21,36 @@ pub(super) struct Word<'a> {
 /// The words of `line`.
 #[inline]
 pub(super) fn words(line: &[u8]) -> impl Iterator<Item = Word<'_>> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let start = end + line[end..].iter().position(|&byte| !is_space(byte))?;
-        let rest = &line[start..];
+    Words { line, end: 0 }
+}
+
+struct Words<'a> {
+    line: &'a [u8],
+    end: usize,
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = Word<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Word<'a>> {
+        let spaces = self.line[self.end..]
+            .iter()
+            .position(|&byte| !is_space(byte))?;
+        let start = self.end + spaces;
+        let rest = &self.line[start..];
         let length = word_length(rest);
-        end = start + length;
+        self.end = start + length;
         Some(Word {
             bytes: &rest[..length],
             start,
             head: eight_bytes(rest) & (u64::MAX >> (64 - 8 * length.min(8))),
         })
-    })
+    }
 }
 
 /// Looks at eight bytes at a time, since a branch for each byte is mispredicted once a word.
-#[inline]
+#[inline(always)]
 fn word_length(text: &[u8]) -> usize {
     const EACH_BYTE: u64 = u64::MAX / 0xFF;
     let mut length = 0;

@@ -13,7 +13,7 @@ fn train(text: &str, order: usize, smoothing: Smoothing) -> Estimate {
     estimate(corpus, order, smoothing, &Progress::default()).unwrap()
 }
 
-fn read(text: &str) -> Result<Tables, Error> {
+fn read(text: &str) -> Result<NgramModel, Error> {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let blocks = lines.chunks(7).map(|block| block.concat());
     read_arpa(blocks, &Progress::default())
@@ -33,8 +33,8 @@ fn probabilities(model: &NgramModel, sentence: &str) -> Vec<f64> {
 }
 
 #[track_caller]
-fn assert_probabilities(tables: Tables, sentence: &str, expected: &[f64]) {
-    let found = probabilities(&NgramModel::new(tables), sentence);
+fn assert_probabilities(model: impl Into<NgramModel>, sentence: &str, expected: &[f64]) {
+    let found = probabilities(&model.into(), sentence);
     assert_eq!(found.len(), expected.len());
     let close = |(found, expected): (&f64, &f64)| (found - expected).abs() <= 1e-6 * expected;
     assert!(found.iter().zip(expected).all(close), "{found:?}");
@@ -97,7 +97,7 @@ fn every_history_has_a_distribution() {
     let text = skewed_text(300, 20) + "w1 <unk> w0";
     for smoothing in [Smoothing::KneserNey, Smoothing::AddK(0.1)] {
         for order in [1, 2, 3, 5, 20] {
-            let model = NgramModel::new(train(&text, order, smoothing).tables);
+            let model = NgramModel::from(train(&text, order, smoothing).tables);
             for history in ["", "w0", "w1 w0 w0", "w19 new w3", "w1 new"] {
                 let at = history.split_whitespace().count();
                 let words = (0..20).map(|word| format!("w{word}"));
@@ -127,8 +127,7 @@ fn an_arpa_file_of_many_blocks_reads_back_exactly() {
     let tables = train(&skewed_text(10_000, 3000), 4, Smoothing::KneserNey).tables;
     let text = write(&tables);
     let reread = read(&text).unwrap();
-    assert!(write(&reread) == text);
-    assert_eq!(reread.fingerprint(), tables.fingerprint());
+    assert_eq!(reread.fingerprint(), NgramModel::from(tables).fingerprint());
 
     let error = read(&text.replace("\n\\end", "-1 w0\n\\end")).unwrap_err();
     let line = text.lines().count() - 1;
@@ -145,6 +144,20 @@ fn arpa_dialects_back_off_alike() {
     let closed = HAND_MADE.replace("-1 <UNK>\n", "").replace("= 4", "=3");
     let powers = [-100.5, -0.5].map(|power| 10_f64.powf(power));
     assert_probabilities(read(&closed).unwrap(), "new", &powers);
+}
+
+#[test]
+fn an_ngram_is_found_without_its_suffix_and_beyond_a_batch() {
+    let pruned = HAND_MADE
+        .replace("2=2", "2=2\nngram 3=1")
+        .replace("\\end", "\\3-grams:\n-0.3 go go go\n\\end");
+    let mut powers = [-0.3; 71];
+    (powers[0], powers[1], powers[70]) = (-0.1, -0.25 - 0.5, -0.2);
+    assert_probabilities(
+        read(&pruned).unwrap(),
+        &"go ".repeat(70),
+        &powers.map(|power| 10_f64.powf(power)),
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "neural")]
 use measurand_models::language_model::CausalModel;
-use measurand_models::ngram::{self, Corpus, Estimate, NgramModel, Tables};
+use measurand_models::ngram::{self, Corpus, Estimate, NgramModel};
 
 use super::options::{NgramOptions, PerplexityOptions};
 use crate::report::Note;
@@ -123,7 +123,7 @@ impl LanguageModel {
         estimate: Estimate,
         options: &NgramOptions,
     ) -> Result<Self> {
-        let mut model = Self::ngram(name, estimate.tables);
+        let mut model = Self::ngram(name, estimate.tables.into());
         model.note = fallback_note(&estimate.fallback_orders);
         model.signature += &match options.resolve()?.1 {
             ngram::Smoothing::KneserNey => "|smooth:kneser-ney".to_owned(),
@@ -133,13 +133,13 @@ impl LanguageModel {
         Ok(model)
     }
 
-    pub(super) fn ngram(name: String, tables: Tables) -> Self {
-        let (order, fingerprint) = (tables.counts().len(), tables.fingerprint());
+    pub(super) fn ngram(name: String, model: NgramModel) -> Self {
+        let (order, fingerprint) = (model.order(), model.fingerprint());
         Self {
             name,
             signature: format!("model:ngram|weights:{fingerprint:016x}|order:{order}"),
             note: None,
-            kind: Kind::Ngram(Arc::new(NgramModel::new(tables))),
+            kind: Kind::Ngram(Arc::new(model)),
         }
     }
 }

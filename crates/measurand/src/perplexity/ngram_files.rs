@@ -186,16 +186,16 @@ pub(super) fn load_arpa(name: &str, encoding: Option<&str>, run: &Run) -> Result
         reported = stream.bytes_read();
         Some(block.1)
     });
-    let tables = ngram::read_arpa(blocks.fuse(), &run.progress);
+    let model = ngram::read_arpa(blocks.fuse(), &run.progress);
     if let Some(error) = failure {
         return Err(error.into());
     }
-    let tables = tables.map_err(|error| Error::from(error).context(name))?;
-    if encoding.is_some() && !tables.is_utf8() {
+    let model = model.map_err(|error| Error::from(error).context(name))?;
+    if encoding.is_some() && !model.is_utf8() {
         let problem = "its words are not UTF-8, and --encoding applies only to the text; convert the model with iconv";
         return Err(Error::input(problem).context(name));
     }
-    Ok(LanguageModel::ngram(file_name(path), tables))
+    Ok(LanguageModel::ngram(file_name(path), model))
 }
 
 fn other_kind_of_model(path: &Path) -> Option<&'static str> {

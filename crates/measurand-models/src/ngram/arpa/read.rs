@@ -4,9 +4,10 @@ use measurand_metrics::progress::Progress;
 use rayon::prelude::*;
 
 use super::entries::{expected, parse_entry};
-use crate::ngram::tables::{Table, Tables, Weights};
+use crate::ngram::index::Entry;
+use crate::ngram::tables::Weights;
 use crate::ngram::vocabulary::{BEGIN, END, UNKNOWN, Vocabulary};
-use crate::ngram::{Error, MAX_ORDER};
+use crate::ngram::{Error, MAX_ORDER, NgramModel};
 
 /// What KenLM gives the unknown word in a model that lacks it.
 const MISSING_UNKNOWN: Weights = Weights {
@@ -18,7 +19,7 @@ const MISSING_UNKNOWN: Weights = Weights {
 pub fn read_arpa<B: AsRef<[u8]> + Send + Sync>(
     mut blocks: impl Iterator<Item = B> + Send,
     progress: &Progress,
-) -> Result<Tables, Error> {
+) -> Result<NgramModel, Error> {
     let mut parser = Parser::default();
     let count = 16 * rayon::current_num_threads();
     let mut read_round = || Vec::from_iter(blocks.by_ref().take(count));
@@ -49,7 +50,13 @@ struct Parser {
     /// Declared sizes are only compared with what is found, never allocated.
     declared: Vec<u32>,
     vocabulary: Vocabulary,
-    orders: Vec<Table>,
+    /// The order whose entries are being listed, and how many have been.
+    order: usize,
+    listed: usize,
+    /// By word number. Only a special word can be absent.
+    unigrams: Vec<Option<Weights>>,
+    /// The entries of each order from 2, in pieces.
+    longer: Vec<Vec<Vec<Entry>>>,
 }
 
 impl Parser {
@@ -58,7 +65,7 @@ impl Parser {
         for block in blocks {
             let mut text = block.as_ref();
             while !text.is_empty() && self.part != Part::End {
-                if self.orders.len() > 1 {
+                if self.order > 1 {
                     entries.extend(text.split_off(..next_heading(text)));
                 }
                 if let Some(line) = lines(text).next() {
@@ -79,9 +86,21 @@ impl Parser {
             (Part::Prose | Part::End, _) | (_, b"") => {}
             (_, [b'\\', ..]) => self.parse_heading(line)?,
             (Part::Counts, _) => self.parse_count(line)?,
-            (Part::Entries, _) => parse_entry(line, &mut self.orders[0], |word| {
-                Some(self.vocabulary.insert(word))
-            })?,
+            (Part::Entries, _) => self.parse_unigram(line)?,
+        }
+        Ok(())
+    }
+
+    fn parse_unigram(&mut self, line: &[u8]) -> Result<(), String> {
+        let mut number = UNKNOWN;
+        let entry = parse_entry(line, 1, |word| {
+            number = self.vocabulary.insert(word);
+            Some(number)
+        })?;
+        self.unigrams.resize(self.vocabulary.len(), None);
+        if let Some(entry) = entry {
+            self.unigrams[number as usize] = Some(entry.weights);
+            self.listed += 1;
         }
         Ok(())
     }
@@ -103,8 +122,8 @@ impl Parser {
         if self.declared.is_empty() {
             return Err(expected("'ngram 1=' and a count", line));
         }
-        if let Some(table) = self.orders.last() {
-            let (order, found) = (table.length, table.len());
+        if self.order > 0 {
+            let (order, found) = (self.order, std::mem::take(&mut self.listed));
             let declared = self.declared[order - 1] as usize;
             if found != declared {
                 return Err(format!(
@@ -112,7 +131,7 @@ impl Parser {
                 ));
             }
         }
-        let order = self.orders.len() + 1;
+        let order = self.order + 1;
         let (heading, part) = match order > self.declared.len() {
             true => ("\\end\\".to_owned(), Part::End),
             false => (format!("\\{order}-grams:"), Part::Entries),
@@ -122,7 +141,8 @@ impl Parser {
         }
         self.part = part;
         if part == Part::Entries {
-            self.orders.push(Table::new(order));
+            self.order = order;
+            self.longer.resize(order - 1, Vec::new());
         }
         Ok(())
     }
@@ -132,64 +152,63 @@ impl Parser {
         if pieces.is_empty() {
             return Ok(());
         }
-        let length = self.orders.len();
         let parse_piece = |piece: &&[u8]| {
-            let mut table = Table::new(length);
+            let mut entries = Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count());
             let mut count = 0;
             let outcome = lines(piece).try_for_each(|line| {
                 count += 1;
-                parse_entry(line, &mut table, |word| self.vocabulary.find(word))
+                entries.extend(parse_entry(line, self.order, |word| {
+                    self.vocabulary.find(word)
+                })?);
+                Ok(())
             });
-            (count, outcome.map(|()| table))
+            (count, outcome.map(|()| entries))
         };
         let parsed: Vec<_> = pieces.par_iter().map(parse_piece).collect();
         for (lines, outcome) in parsed {
             self.line += lines;
-            let piece = outcome.map_err(|cause| self.error(cause))?;
-            self.orders[length - 1].words.extend(piece.words);
-            self.orders[length - 1].weights.extend(piece.weights);
+            let mut entries = outcome.map_err(|cause| self.error(cause))?;
+            entries.shrink_to_fit();
+            self.listed += entries.len();
+            self.longer[self.order - 2].push(entries);
         }
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Tables, Error> {
+    fn finish(self) -> Result<NgramModel, Error> {
         match self.part {
-            Part::End => self.orders[0] = by_word_number(&self.orders[0], &self.vocabulary)?,
+            Part::End => {}
             Part::Prose => {
-                let cause = "not an ARPA file: it has no \\data\\ line";
-                return Err(Error::Invalid(cause.into()));
+                return Err(Error::Invalid(
+                    "not an ARPA file: it has no \\data\\ line".into(),
+                ));
             }
             _ => return Err(self.error("the file is cut off before \\end\\".into())),
         }
-        Ok(Tables {
-            vocabulary: self.vocabulary,
-            orders: self.orders,
-        })
+        for (marker, spelling) in [(BEGIN, "<s>"), (END, "</s>")] {
+            if self
+                .unigrams
+                .get(marker as usize)
+                .is_none_or(Option::is_none)
+            {
+                return Err(Error::Invalid(format!("the 1-grams lack {spelling}")));
+            }
+        }
+        let unigrams = self
+            .unigrams
+            .iter()
+            .map(|listed| listed.unwrap_or(MISSING_UNKNOWN));
+        Ok(NgramModel::from_entries(
+            self.vocabulary,
+            unigrams.collect(),
+            self.longer,
+        ))
     }
 
     fn error(&self, cause: String) -> Error {
         let line = self.line;
         Error::Format { line, cause }
     }
-}
-
-/// The 1-grams in the order of the vocabulary, which begins with the special words.
-fn by_word_number(listed: &Table, vocabulary: &Vocabulary) -> Result<Table, Error> {
-    for marker in [BEGIN, END] {
-        if !listed.words.contains(&marker) {
-            let marker = String::from_utf8_lossy(vocabulary.spelling(marker));
-            return Err(Error::Invalid(format!("the 1-grams lack {marker}")));
-        }
-    }
-    let mut weights = vec![MISSING_UNKNOWN; vocabulary.len()];
-    for (&word, &listed) in listed.words.iter().zip(&listed.weights) {
-        weights[word as usize] = listed;
-    }
-    Ok(Table {
-        length: 1,
-        words: (UNKNOWN..).take(weights.len()).collect(),
-        weights,
-    })
 }
 
 /// Where the first line that starts with a backslash does, or else the end of `text`.

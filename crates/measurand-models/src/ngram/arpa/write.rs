@@ -18,7 +18,7 @@ pub fn write_arpa(
     mut output: impl Write + Send,
     progress: &Progress,
 ) -> Result<(), Error> {
-    let counts = tables.counts();
+    let counts: Vec<usize> = tables.orders.iter().map(Table::len).collect();
     let total = counts.iter().sum::<usize>() as u64;
     progress.start("writing", Some(total), Unit::Items);
     writeln!(output, "\\data\\")?;
