@@ -64,6 +64,7 @@ impl<'a> Origin<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Document<'a> {
     pub origin: Origin<'a>,
+    #[cfg_attr(not(feature = "neural"), allow(dead_code))]
     pub prompt: Cow<'a, str>,
     pub text: Cow<'a, str>,
 }

@@ -179,8 +179,8 @@ impl Totals {
         if comparisons.len() < compared {
             notes.push(Note::new(
                 "different-tokenizers",
-                "The systems cut the text into different tokens, so they are compared on bits per byte \
-                 and not on token perplexity.",
+                "The systems cut the text into different tokens, so token perplexity is not compared. \
+                 Bits per byte is, where the text is known and all of it is scored.",
             ));
         }
         if sums.len() > 1
