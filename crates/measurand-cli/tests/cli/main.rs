@@ -8,7 +8,7 @@ mod support;
 mod classify;
 mod classify_scores;
 
-// text
+mod text;
 
 mod logprobs;
 mod ngram;

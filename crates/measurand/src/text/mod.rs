@@ -32,6 +32,8 @@ mod panel;
 mod registry;
 mod segments;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod totals;
 
 pub use bertscore::BertScoreOptions;
