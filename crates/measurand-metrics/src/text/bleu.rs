@@ -276,7 +276,7 @@ impl Formula for Bleu {
 
 impl Metric for Bleu {
     fn prepare(&self, references: &[&str], work: &mut Workspace) {
-        work.words.reset(references);
+        work.words.reset();
         for reference in references {
             self.tokenizer.split(reference, &mut work.splitter);
             work.words.read(Side::Reference, &mut work.splitter);
@@ -285,6 +285,7 @@ impl Metric for Bleu {
 
     fn compare(
         &self,
+        _: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],

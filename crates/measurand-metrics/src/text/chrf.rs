@@ -258,7 +258,7 @@ impl Metric for Chrf {
     fn prepare(&self, references: &[&str], work: &mut Workspace) {
         work.characters.reset();
         if self.word_order > 0 {
-            work.words.reset(references);
+            work.words.reset();
         }
         for reference in references {
             self.read(Side::Reference, reference, work);
@@ -268,13 +268,14 @@ impl Metric for Chrf {
     /// Takes the reference that scores best, the first on a tie.
     fn compare(
         &self,
+        references: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],
     ) -> Result<(), Failure> {
         self.read(Side::Hypothesis, hypothesis, work);
         self.count_against(0, work, row);
-        for reference in 1..work.characters.sequences.references().len() {
+        for reference in 1..references.len() {
             let other = &mut [0.0; 6 * MAX_ORDER][..row.len()];
             self.count_against(reference, work, other);
             if self.score(0, other) > self.score(0, row) {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::compare::levenshtein::Edit;
+use super::compare::levenshtein::{Edit, common_prefix, common_suffix};
 use super::metric::{Aligned, Detail, Failure, Formula, Metric, Workspace, case};
 use super::tokens::characters::{is_space, words};
 use super::tokens::vocabulary::Side;
@@ -45,22 +45,57 @@ impl ErrorRate {
         }
     }
 
-    fn read(self, side: Side, text: &str, work: &mut Workspace) {
+    /// The part of `text` that counts.
+    fn trim(self, text: &str) -> &str {
         match self {
-            Self::Words => {
-                work.splitter.start_at_spaces(text);
-                work.words.read(side, &mut work.splitter);
-            }
-            Self::Characters => work
-                .characters
-                .read(side, text.trim_matches(is_space), true),
+            Self::Words => text,
+            Self::Characters => text.trim_matches(is_space),
         }
     }
 
-    fn edits(self, reference: usize, work: &mut Workspace) -> Result<&[Edit], Failure> {
+    fn length(self, text: &str, work: &mut Workspace) -> usize {
+        match self {
+            Self::Words => {
+                work.splitter.start_at_spaces(text);
+                work.splitter.count()
+            }
+            Self::Characters => text.chars().count(),
+        }
+    }
+
+    /// Both texts without the tokens that they begin and end with alike. Most of a good transcript
+    /// is among those, and comparing bytes costs far less than numbering tokens.
+    fn differing<'a>(self, [first, second]: [&'a str; 2]) -> [&'a str; 2] {
+        let is_boundary = |text: &str, position: usize| match self {
+            Self::Words => text.as_bytes().get(position) == Some(&b' '),
+            Self::Characters => text.is_char_boundary(position),
+        };
+        let both = |a: usize, b: usize| is_boundary(first, a) && is_boundary(second, b);
+        let alike = common_prefix(first.as_bytes(), second.as_bytes());
+        let start = (0..=alike)
+            .rfind(|&position| both(position, position))
+            .unwrap_or(0);
+        let alike = common_suffix(&first.as_bytes()[start..], &second.as_bytes()[start..]);
+        let kept = (0..=alike).rfind(|&kept| both(first.len() - kept, second.len() - kept));
+        [first, second].map(|text| &text[start..text.len() - kept.unwrap_or(0)])
+    }
+
+    fn edits<'w>(self, texts: [&str; 2], work: &'w mut Workspace) -> Result<&'w [Edit], Failure> {
+        let sides = [Side::Reference, Side::Hypothesis].into_iter().zip(texts);
         let tokens = match self {
-            Self::Words => &work.words.sequences,
-            Self::Characters => &work.characters.sequences,
+            Self::Words => {
+                work.words.reset();
+                for (side, text) in sides {
+                    work.splitter.start_at_spaces(text);
+                    work.words.read(side, &mut work.splitter);
+                }
+                &work.words.sequences
+            }
+            Self::Characters => {
+                work.characters.reset();
+                sides.for_each(|(side, text)| work.characters.read(side, text, true));
+                &work.characters.sequences
+            }
         };
         Failure::unless_within(
             self.definitions()[0].label,
@@ -68,29 +103,29 @@ impl ErrorRate {
             tokens.longest(),
             MOST_TOKENS,
         )?;
-        let (reference, hypothesis) = (&tokens.references()[reference], tokens.hypothesis());
+        let (reference, hypothesis) = (&tokens.references()[0], tokens.hypothesis());
         Ok(work
             .aligner
             .align(reference, hypothesis, tokens.alphabet(), &work.progress)?)
     }
 
-    /// The reference that needs the fewest edits, the first on a tie, and the row against it.
-    fn closest(
+    /// The reference that needs the fewest edits, the first on a tie, and their counts.
+    fn closest<'a>(
         self,
+        references: &[&'a str],
         hypothesis: &str,
         work: &mut Workspace,
-    ) -> Result<(usize, [usize; 4]), Failure> {
-        self.read(Side::Hypothesis, hypothesis, work);
-        let references = match self {
-            Self::Words => work.words.sequences.references().len(),
-            Self::Characters => work.characters.sequences.references().len(),
-        };
-        let errors = |row: [usize; 4]| row[0] + row[1] + row[2];
-        let mut best = (0, count(self.edits(0, work)?));
-        for reference in 1..references {
-            let row = count(self.edits(reference, work)?);
-            if errors(row) < errors(best.1) {
-                best = (reference, row);
+    ) -> Result<(&'a str, [usize; 3]), Failure> {
+        let mut best = ("", [usize::MAX, 0, 0]);
+        for reference in references {
+            let texts = [self.trim(reference), self.trim(hypothesis)];
+            let counts = if texts[0] == texts[1] {
+                [0; 3]
+            } else {
+                count(self.edits(self.differing(texts), work)?)
+            };
+            if counts.iter().sum::<usize>() < best.1.iter().sum() {
+                best = (self.trim(reference), counts);
             }
         }
         Ok(best)
@@ -104,28 +139,20 @@ impl ErrorRate {
         };
         match self {
             Self::Words => words(text).map(span).collect(),
-            Self::Characters => text
-                .trim_matches(is_space)
-                .split_inclusive(|_| true)
-                .map(span)
-                .collect(),
+            Self::Characters => text.split_inclusive(|_| true).map(span).collect(),
         }
     }
 }
 
-fn count(edits: &[Edit]) -> [usize; 4] {
-    let (mut substitutions, mut deletions, mut insertions) = (0, 0, 0);
+/// The substitutions, deletions and insertions.
+fn count(edits: &[Edit]) -> [usize; 3] {
+    let mut counts = [0; 3];
     for &edit in edits {
-        substitutions += usize::from(edit == Edit::Substitution);
-        deletions += usize::from(edit == Edit::Deletion);
-        insertions += usize::from(edit == Edit::Insertion);
+        counts[0] += usize::from(edit == Edit::Substitution);
+        counts[1] += usize::from(edit == Edit::Deletion);
+        counts[2] += usize::from(edit == Edit::Insertion);
     }
-    [
-        substitutions,
-        deletions,
-        insertions,
-        edits.len() - insertions,
-    ]
+    counts
 }
 
 /// The text of the first `count` tokens, which are then removed from `spans`.
@@ -194,23 +221,24 @@ impl Formula for ErrorRate {
 }
 
 impl Metric for ErrorRate {
-    fn prepare(&self, references: &[&str], work: &mut Workspace) {
-        match self {
-            Self::Words => work.words.reset(references),
-            Self::Characters => work.characters.reset(),
-        }
-        for reference in references {
-            self.read(Side::Reference, reference, work);
-        }
-    }
+    /// Only what differs from each hypothesis is tokenized, so there is nothing to prepare.
+    fn prepare(&self, _: &[&str], _: &mut Workspace) {}
 
     fn compare(
         &self,
+        references: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],
     ) -> Result<(), Failure> {
-        let (_, counts) = self.closest(hypothesis, work)?;
+        let (reference, [substitutions, deletions, insertions]) =
+            self.closest(references, hypothesis, work)?;
+        let counts = [
+            substitutions,
+            deletions,
+            insertions,
+            self.length(reference, work),
+        ];
         row.copy_from_slice(&counts.map(|count| count as f64));
         Ok(())
     }
@@ -221,19 +249,24 @@ impl Metric for ErrorRate {
         hypothesis: &'a str,
         work: &mut Workspace,
     ) -> Result<Option<Vec<Aligned<'a>>>, Failure> {
-        self.prepare(references, work);
-        let (closest, _) = self.closest(hypothesis, work)?;
-        let reference = references[closest];
+        let reference = match references {
+            [only] => self.trim(only),
+            _ => self.closest(references, hypothesis, work)?.0,
+        };
+        let hypothesis = self.trim(hypothesis);
         let spans = [self.spans(reference), self.spans(hypothesis)];
         let [mut theirs, mut ours] = [spans[0].as_slice(), spans[1].as_slice()];
-        let runs = self.edits(closest, work)?.chunk_by(Edit::eq).map(|run| {
-            let tokens_unless = |edit| if run[0] == edit { 0 } else { run.len() };
-            Aligned {
-                edit: run[0],
-                reference: take(reference, &mut theirs, tokens_unless(Edit::Insertion)),
-                hypothesis: take(hypothesis, &mut ours, tokens_unless(Edit::Deletion)),
-            }
-        });
+        let runs = self
+            .edits([reference, hypothesis], work)?
+            .chunk_by(Edit::eq)
+            .map(|run| {
+                let tokens_unless = |edit| if run[0] == edit { 0 } else { run.len() };
+                Aligned {
+                    edit: run[0],
+                    reference: take(reference, &mut theirs, tokens_unless(Edit::Insertion)),
+                    hypothesis: take(hypothesis, &mut ours, tokens_unless(Edit::Deletion)),
+                }
+            });
         Ok(Some(runs.collect()))
     }
 }

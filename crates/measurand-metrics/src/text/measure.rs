@@ -86,7 +86,7 @@ fn measure_segment(
         metric.prepare(references, work);
         for (system, hypothesis) in hypotheses.iter().enumerate() {
             let row = &mut rows[system * width + column..][..metric.width()];
-            metric.compare(hypothesis, work, row)?;
+            metric.compare(references, hypothesis, work, row)?;
         }
     }
     Ok(())

@@ -50,9 +50,10 @@ pub trait Metric: Formula {
     /// Reads a segment's references, at least one, into `work`.
     fn prepare(&self, references: &[&str], work: &mut Workspace);
 
-    /// Writes the statistics of `hypothesis` against the references last prepared.
+    /// Writes the statistics of `hypothesis` against `references`, which were prepared last.
     fn compare(
         &self,
+        references: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],
@@ -250,6 +251,8 @@ pub(super) fn explain_mean_overlap(sums: &[f64], segments: f64, [p, r]: [&str; 2
 pub(super) fn statistics(metric: &dyn Metric, references: &[&str], hypothesis: &str) -> Vec<f64> {
     let (mut work, mut row) = (Workspace::default(), vec![0.0; metric.width()]);
     metric.prepare(references, &mut work);
-    metric.compare(hypothesis, &mut work, &mut row).unwrap();
+    metric
+        .compare(references, hypothesis, &mut work, &mut row)
+        .unwrap();
     row
 }

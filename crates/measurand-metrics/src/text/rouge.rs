@@ -16,7 +16,7 @@ use super::metric::{
 use super::script::Script;
 use super::tokens::characters::{Category, category, is_composed, lowercase_into};
 use super::tokens::porter;
-use super::tokens::splitter::{Splitter, Token, between, beyond_ascii, character_at};
+use super::tokens::splitter::{Splitter, between, beyond_ascii, character_at};
 use super::tokens::vocabulary::Side;
 use crate::definition::{Better, Definition};
 
@@ -144,11 +144,10 @@ impl Rouge {
         let (mut first_byte, mut first_word) = (0, 0);
         for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
             self.tokenizer.split(&text[first_byte..end], splitter);
-            let length = if self.stem {
-                words.extend(side, splitter, stem)
-            } else {
-                words.extend(side, splitter, |_| {})
-            };
+            if self.stem {
+                splitter.shorten_each(stem);
+            }
+            let length = words.extend(side, splitter);
             if length > first_word {
                 sentences[index].push(first_word..length);
             }
@@ -157,9 +156,11 @@ impl Rouge {
     }
 }
 
-fn stem(word: &mut Token) {
-    if word.len() > 3 && word.bytes().is_ascii() {
-        word.rewrite(porter::stem);
+fn stem(word: &mut [u8]) -> usize {
+    if word.len() > 3 && word.is_ascii() {
+        porter::stem(word)
+    } else {
+        word.len()
     }
 }
 
@@ -263,7 +264,7 @@ impl Formula for Rouge {
 
 impl Metric for Rouge {
     fn prepare(&self, references: &[&str], work: &mut Workspace) {
-        work.words.reset(references);
+        work.words.reset();
         for (index, reference) in references.iter().enumerate() {
             self.read(Side::Reference, index, reference, work);
         }
@@ -272,15 +273,15 @@ impl Metric for Rouge {
     /// Takes, for each type, the reference with the best F, the first on a tie.
     fn compare(
         &self,
+        references: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],
     ) -> Result<(), Failure> {
-        let references = work.words.sequences.references().len();
-        self.read(Side::Hypothesis, references, hypothesis, work);
+        self.read(Side::Hypothesis, references.len(), hypothesis, work);
         Failure::unless_within("ROUGE", "words", work.words.sequences.longest(), MOST_WORDS)?;
         let mut best = scores(0, work)?;
-        for reference in 1..references {
+        for reference in 1..references.len() {
             for (best, other) in best.iter_mut().zip(scores(reference, work)?) {
                 if other[2] > best[2] {
                     *best = other;

@@ -92,7 +92,7 @@ impl Formula for Squad {
 
 impl Metric for Squad {
     fn prepare(&self, references: &[&str], work: &mut Workspace) {
-        work.words.reset(references);
+        work.words.reset();
         for reference in references {
             read(Side::Reference, reference, work);
         }
@@ -100,6 +100,7 @@ impl Metric for Squad {
 
     fn compare(
         &self,
+        _: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],

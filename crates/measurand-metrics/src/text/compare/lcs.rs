@@ -27,6 +27,14 @@ impl Lcs {
         alphabet: usize,
         progress: &Progress,
     ) -> Result<usize, Cancelled> {
+        if reference.len() <= BLOCK {
+            let last = self.positions.with(reference, alphabet, |positions| {
+                let next =
+                    |column, &token: &u32| advance(column, positions[token as usize], false).0;
+                hypothesis.iter().fold(u64::MAX, next)
+            });
+            return Ok((!last).count());
+        }
         self.carries.clear();
         self.carries.resize(hypothesis.len().div_ceil(BLOCK), 0);
         let mut length = 0;
@@ -86,6 +94,13 @@ impl Lcs {
     }
 }
 
+/// The next column and the carry out of it, for a token at the positions `equal`.
+#[inline(always)]
+fn advance(column: u64, equal: u64, carry: bool) -> (u64, bool) {
+    let (sum, carry) = column.carrying_add(column & equal, carry);
+    (sum | (column & !equal), carry)
+}
+
 /// Runs one block over the hypothesis, replacing the carries into it with those out of it.
 #[inline]
 fn sweep(
@@ -98,9 +113,8 @@ fn sweep(
     for (tokens, carries) in hypothesis.chunks(BLOCK).zip(carries) {
         let (mut incoming, mut outgoing) = (*carries, 0);
         for &token in tokens {
-            let equal = positions[token as usize];
-            let (sum, carry) = column.carrying_add(column & equal, incoming & 1 == 1);
-            column = sum | (column & !equal);
+            let carry;
+            (column, carry) = advance(column, positions[token as usize], incoming & 1 == 1);
             incoming >>= 1;
             outgoing = outgoing >> 1 | u64::from(carry) << (BLOCK - 1);
             record(column);

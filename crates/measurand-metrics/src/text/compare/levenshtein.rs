@@ -146,9 +146,9 @@ impl Aligner {
         distance: Option<usize>,
         progress: &Progress,
     ) -> Result<(), Cancelled> {
-        let prefix = common(reference.iter(), hypothesis.iter());
+        let prefix = common_prefix(reference, hypothesis);
         let (reference, hypothesis) = (&reference[prefix..], &hypothesis[prefix..]);
-        let suffix = common(reference.iter().rev(), hypothesis.iter().rev());
+        let suffix = common_suffix(reference, hypothesis);
         let (rows, columns) = (reference.len() - suffix, hypothesis.len() - suffix);
         let (reference, hypothesis) = (&reference[..rows], &hypothesis[..columns]);
 
@@ -302,8 +302,26 @@ impl Aligner {
     }
 }
 
-fn common<'a>(a: impl Iterator<Item = &'a u32>, b: impl Iterator<Item = &'a u32>) -> usize {
-    a.zip(b).take_while(|(a, b)| a == b).count()
+/// How many items two sequences begin with alike.
+pub fn common_prefix<T: PartialEq>(first: &[T], second: &[T]) -> usize {
+    let bulk = 8 * alike(first.as_chunks::<8>().0, second.as_chunks::<8>().0);
+    bulk + alike(&first[bulk..], &second[bulk..])
+}
+
+/// How many items they end with alike.
+pub fn common_suffix<T: PartialEq>(first: &[T], second: &[T]) -> usize {
+    let [a, b] = [first, second].map(|items| items.as_rchunks::<8>().1.iter().rev());
+    let bulk = 8 * alike(a, b);
+    let [a, b] = [first, second].map(|items| items[..items.len() - bulk].iter().rev());
+    bulk + alike(a, b)
+}
+
+fn alike<I: IntoIterator<Item: PartialEq>>(first: I, second: I) -> usize {
+    first
+        .into_iter()
+        .zip(second)
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Comparisons of sequences of token numbers: shared n-grams, edits and common subsequences.
 
+mod classes;
 pub(super) mod lcs;
 pub(super) mod levenshtein;
 pub(super) mod ngrams;

@@ -1,7 +1,7 @@
 //! Clipped n-gram matches: each n-gram of the hypothesis counts as often as one reference holds it.
 
+use super::classes::ByClass;
 use super::positions::{Bits, Positions};
-use crate::text::tokens::interner::Interner;
 
 /// The greatest n-gram order of BLEU and chrF.
 pub const MAX_ORDER: usize = 32;
@@ -14,8 +14,8 @@ pub fn total(length: usize, order: usize) -> usize {
 /// Counts matches, reusing its memory.
 #[derive(Default)]
 pub struct Ngrams {
-    short: ByPosition<u64>,
-    medium: ByPosition<u128>,
+    short: Positions<u64>,
+    medium: Positions<u128>,
     long: ByClass,
     matches: [usize; MAX_ORDER],
 }
@@ -30,10 +30,14 @@ impl Ngrams {
         orders: usize,
     ) -> &[usize] {
         let matches = &mut self.matches[..orders];
-        if hypothesis.len() <= u64::CAPACITY {
-            self.short.count(hypothesis, references, alphabet, matches);
-        } else if hypothesis.len() <= u128::CAPACITY {
-            self.medium.count(hypothesis, references, alphabet, matches);
+        if orders <= 6 && hypothesis.len() <= u64::CAPACITY {
+            self.short.with(hypothesis, alphabet, |places| {
+                by_position(places, references, matches)
+            });
+        } else if orders <= 6 && hypothesis.len() <= u128::CAPACITY {
+            self.medium.with(hypothesis, alphabet, |places| {
+                by_position(places, references, matches)
+            });
         } else {
             self.long.count(hypothesis, references, alphabet, matches);
         }
@@ -41,153 +45,43 @@ impl Ngrams {
     }
 }
 
-/// For a hypothesis whose positions fit in `B`. Each n-gram of a reference claims the first
-/// unclaimed place where it ends in the hypothesis, so the union over references is the clipping.
-#[derive(Default)]
-struct ByPosition<B> {
-    positions: Positions<B>,
-    /// For each n-gram of the reference, the places where it ends in the hypothesis.
-    ends: Vec<B>,
-    claimed: Vec<B>,
-}
-
-impl<B: Bits> ByPosition<B> {
-    fn count(
-        &mut self,
-        hypothesis: &[u32],
-        references: &[Vec<u32>],
-        alphabet: usize,
-        matches: &mut [usize],
-    ) {
-        let Self { ends, claimed, .. } = self;
-        claimed.clear();
-        claimed.resize(matches.len(), B::default());
-        self.positions.with(hypothesis, alphabet, |positions| {
-            for reference in references {
-                // Holds, shifted to the next token, the ends of the n-grams one shorter.
-                ends.clear();
-                ends.resize(reference.len(), !B::default());
-                for (skipped, claimed) in claimed.iter_mut().enumerate().take(reference.len()) {
-                    let mut unclaimed = !B::default();
-                    for (ends, &last) in ends.iter_mut().zip(&reference[skipped..]) {
-                        let here = *ends & positions[last as usize];
-                        unclaimed = unclaimed ^ (here & unclaimed).first();
-                        *ends = here << 1;
-                    }
-                    *claimed = *claimed | !unclaimed;
-                }
-            }
-        });
-        for (matches, claimed) in matches.iter_mut().zip(claimed) {
-            *matches = claimed.count();
-        }
+/// For a hypothesis whose positions fit in `B`, and at most 6 orders.
+fn by_position<B: Bits>(places: &[B], references: &[Vec<u32>], matches: &mut [usize]) {
+    match matches.len() {
+        ..=2 => claim::<B, 2>(places, references, matches),
+        ..=4 => claim::<B, 4>(places, references, matches),
+        _ => claim::<B, 6>(places, references, matches),
     }
 }
 
-/// An n-gram, by the position of its last token and a number that equal n-grams share.
-#[derive(Clone, Copy)]
-struct Occurrence {
-    end: u32,
-    class: u32,
-}
-
-/// For any length, in linear time. An n-gram's class is the number of the pair of its prefix's
-/// class and its last token, and only n-grams that both sides hold are extended.
-#[derive(Default)]
-struct ByClass {
-    classes: Interner<u64>,
-    hypothesis: Vec<Occurrence>,
-    references: Vec<Vec<Occurrence>>,
-    in_hypothesis: Vec<u32>,
-    in_best_reference: Vec<u32>,
-    in_reference: Vec<u32>,
-}
-
-impl ByClass {
-    fn count(
-        &mut self,
-        hypothesis: &[u32],
-        references: &[Vec<u32>],
-        alphabet: usize,
-        matches: &mut [usize],
-    ) {
-        self.references.resize_with(references.len(), Vec::new);
-        unigrams(hypothesis, &mut self.hypothesis);
-        for (reference, occurrences) in references.iter().zip(&mut self.references) {
-            unigrams(reference, occurrences);
-        }
-        let Some((first, higher)) = matches.split_first_mut() else {
-            return;
-        };
-        *first = self.clip(alphabet);
-        for matches in higher {
-            let classes = &mut self.classes;
-            classes.reset(self.hypothesis.len());
-            let shared = &self.in_best_reference;
-            extend(&mut self.hypothesis, hypothesis, shared, |pair| {
-                classes.insert(pair)
-            });
-            for (reference, occurrences) in references.iter().zip(&mut self.references) {
-                extend(occurrences, reference, &self.in_hypothesis, |pair| {
-                    classes.find(pair)
-                });
-            }
-            *matches = self.clip(self.classes.bound());
-        }
-    }
-
-    fn clip(&mut self, classes: usize) -> usize {
-        tally(&self.hypothesis, classes, &mut self.in_hypothesis);
-        tally(&self.references[0], classes, &mut self.in_best_reference);
-        for reference in &self.references[1..] {
-            tally(reference, classes, &mut self.in_reference);
-            for (best, &count) in self.in_best_reference.iter_mut().zip(&self.in_reference) {
-                *best = count.max(*best);
-            }
-        }
-        let counts = self.in_hypothesis.iter().zip(&self.in_best_reference);
-        counts.map(|(&own, &allowed)| own.min(allowed)).sum::<u32>() as usize
-    }
-}
-
-fn unigrams(tokens: &[u32], occurrences: &mut Vec<Occurrence>) {
-    let unigram = |(end, &class): (usize, &u32)| Occurrence {
-        end: end as u32,
-        class,
-    };
-    occurrences.clear();
-    occurrences.extend(tokens.iter().enumerate().map(unigram));
-}
-
-fn tally(occurrences: &[Occurrence], classes: usize, counts: &mut Vec<u32>) {
-    counts.clear();
-    counts.resize(classes, 0);
-    let counts = counts.as_mut_slice();
-    for occurrence in occurrences {
-        counts[occurrence.class as usize] += 1;
-    }
-}
-
-/// Makes each n-gram that the other side holds a token longer, and drops the rest.
-#[inline]
-fn extend(
-    occurrences: &mut Vec<Occurrence>,
-    tokens: &[u32],
-    in_other_side: &[u32],
-    mut classify: impl FnMut(u64) -> u32,
+/// Each n-gram of a reference claims the first unclaimed place where it ends in the hypothesis, so
+/// the union over the references is the clipping. All orders' sets stay in registers.
+#[inline(never)]
+fn claim<B: Bits, const ORDERS: usize>(
+    places: &[B],
+    references: &[Vec<u32>],
+    matches: &mut [usize],
 ) {
-    occurrences.pop_if(|last| last.end as usize + 1 == tokens.len());
-    // Unlike `retain`, this loop has no branch to mispredict.
-    let (slots, mut kept) = (occurrences.as_mut_slice(), 0);
-    for index in 0..slots.len() {
-        let occurrence = slots[index];
-        slots[kept] = occurrence;
-        kept += usize::from(in_other_side[occurrence.class as usize] > 0);
+    let mut claimed = [B::default(); ORDERS];
+    for reference in references {
+        let mut unclaimed = [!B::default(); ORDERS];
+        // Where each of the n-grams that end at the current token ends in the hypothesis.
+        let mut ends = [B::default(); ORDERS];
+        for &token in reference {
+            let here = places[token as usize];
+            for n in (0..ORDERS).rev() {
+                ends[n] = if n == 0 {
+                    here
+                } else {
+                    ends[n - 1] << 1 & here
+                };
+                unclaimed[n] = unclaimed[n] ^ (ends[n] & unclaimed[n]).first();
+            }
+        }
+        claimed = std::array::from_fn(|n| claimed[n] | !unclaimed[n]);
     }
-    occurrences.truncate(kept);
-    for Occurrence { end, class } in occurrences {
-        *end += 1;
-        *class = classify(u64::from(*class) << 32 | u64::from(tokens[*end as usize]));
+    for (matches, claimed) in matches.iter_mut().zip(claimed) {
+        *matches = claimed.count();
     }
 }
 
@@ -209,17 +103,18 @@ mod tests {
     }
 
     #[test]
-    fn every_length_gives_the_definitions_counts() {
+    fn every_method_gives_the_definitions_counts() {
         let mut ngrams = Ngrams::default();
-        for (hypothesis, reference) in pairs(60, 200).chain(pairs(60, 5)) {
+        for (case, (hypothesis, reference)) in pairs(70, 200).chain(pairs(70, 5)).enumerate() {
             let reversed = reference.iter().rev().copied().collect();
-            let both = [reference, reversed];
-            for references in [&both[..1], &both] {
-                let expected = [1, 2, 3, 4].map(|n| by_definition(&hypothesis, references, n));
-                assert_eq!(
-                    ngrams.matches(&hypothesis, references, ALPHABET, 4),
-                    expected
-                );
+            let (both, orders) = ([reference, reversed], 1 + case % 7);
+            // A large alphabet makes the classes come from a hash table.
+            for (references, alphabet) in
+                [(&both[..1], ALPHABET), (&both, ALPHABET), (&both, 50_000)]
+            {
+                let expected = (1..=orders).map(|n| by_definition(&hypothesis, references, n));
+                let found = ngrams.matches(&hypothesis, references, alphabet, orders);
+                assert_eq!(found, expected.collect::<Vec<_>>());
             }
         }
     }

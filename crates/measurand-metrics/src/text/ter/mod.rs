@@ -83,7 +83,7 @@ impl Formula for Ter {
 
 impl Metric for Ter {
     fn prepare(&self, references: &[&str], work: &mut Workspace) {
-        work.words.reset(references);
+        work.words.reset();
         for reference in references {
             self.read(Side::Reference, reference, work);
         }
@@ -91,6 +91,7 @@ impl Metric for Ter {
 
     fn compare(
         &self,
+        _: &[&str],
         hypothesis: &str,
         work: &mut Workspace,
         row: &mut [f64],

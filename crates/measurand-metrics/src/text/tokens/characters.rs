@@ -32,34 +32,48 @@ pub fn category(character: char) -> Category {
 
 /// Whether a quick look shows that `text` is already in normalization form C.
 pub fn is_composed(text: &str) -> bool {
-    text.is_ascii() || text.chars().all(|c| Properties::of(c).is_composed)
+    all_beyond_ascii(text, |_, character| Properties::of(character).is_composed)
 }
 
 /// Replaces the contents of `lower` with `text` in lower case.
 pub fn lowercase_into<'a>(text: &str, lower: &'a mut String) -> &'a str {
-    lower.clear();
-    if text.is_ascii() {
-        lower.push_str(text);
-        lower.make_ascii_lowercase();
-        return lower;
-    }
-    for character in text.chars() {
-        if character.is_ascii() {
-            lower.push(character.to_ascii_lowercase());
-        } else if let Some(simple) = Properties::of(character).lowercase {
-            lower.push(simple);
-        } else {
-            *lower = text.to_lowercase();
-            break;
+    text.clone_into(lower);
+    lower.make_ascii_lowercase();
+    let in_place = all_beyond_ascii(text, |position, character| {
+        let simple = Properties::of(character).lowercase;
+        if let Some(simple) = simple.filter(|&simple| simple != character) {
+            let span = position..position + simple.len_utf8();
+            lower.replace_range(span, simple.encode_utf8(&mut [0; 4]));
         }
+        simple.is_some()
+    });
+    if !in_place {
+        *lower = text.to_lowercase();
     }
     lower
+}
+
+/// Whether `test` holds for each character beyond ASCII, with its position. ASCII is skipped in bulk.
+#[inline]
+fn all_beyond_ascii(text: &str, mut test: impl FnMut(usize, char) -> bool) -> bool {
+    const STRETCH: usize = 16;
+    let mut start = if text.is_ascii() { text.len() } else { 0 };
+    while start < text.len() {
+        let end = text.ceil_char_boundary(start + STRETCH);
+        let stretch = &text[start..end];
+        let passes = |(offset, c): (usize, char)| c.is_ascii() || test(start + offset, c);
+        if !stretch.is_ascii() && !stretch.char_indices().all(passes) {
+            return false;
+        }
+        start = end;
+    }
+    true
 }
 
 #[derive(Clone, Copy)]
 struct Properties {
     category: Category,
-    /// `None` where the lower case is several characters or depends on its neighbours.
+    /// `None` where the lower case has another length in bytes, or depends on its neighbours.
     lowercase: Option<char>,
     /// Normalization form C leaves it alone in any context.
     is_composed: bool,
@@ -92,7 +106,9 @@ impl Properties {
         let is_simple = lower.len() == 1 && character != 'Σ';
         Self {
             category: character.general_category_group(),
-            lowercase: lower.next().filter(|_| is_simple),
+            lowercase: lower
+                .next()
+                .filter(|lower| is_simple && lower.len_utf8() == character.len_utf8()),
             is_composed: canonical_combining_class(character) == 0
                 && is_nfc_quick(std::iter::once(character)) == IsNormalized::Yes,
         }
@@ -106,8 +122,14 @@ mod tests {
     #[test]
     fn lower_case_equals_the_standard_library() {
         let mut lower = String::new();
-        for text in ["ABC def", "ДОБРЫЙ Вечер", "ΟΔΟΣ ΣΑ", "İstanbul", "𐐀Ǆ中"]
-        {
+        for text in [
+            "ABC def",
+            "ДОБРЫЙ Вечер",
+            "ΟΔΟΣ ΣΑ",
+            "İstanbul",
+            "𐐀Ǆ中",
+            "\u{212A}Ⱥ É",
+        ] {
             lowercase_into(text, &mut lower);
             assert_eq!(lower, text.to_lowercase());
         }

@@ -1,6 +1,5 @@
 //! Token boundaries as bit masks over a text's bytes, found 64 bytes at a time.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use wide::u8x16;
@@ -38,7 +37,7 @@ pub fn character_at(text: &str, position: usize) -> Option<char> {
 
 /// A token, followed in memory by at least [`HEAD`] readable bytes.
 pub struct Token<'a> {
-    onwards: &'a mut [u8],
+    onwards: &'a [u8],
     length: usize,
 }
 
@@ -60,11 +59,6 @@ impl Token<'_> {
     pub fn head(&self) -> [u8; HEAD] {
         *self.onwards.first_chunk().expect("the text is padded")
     }
-
-    /// Lets `edit` change the token in place and return its new length, which is no greater.
-    pub fn rewrite(&mut self, edit: impl FnOnce(&mut [u8]) -> usize) {
-        self.length = edit(&mut self.onwards[..self.length]);
-    }
 }
 
 /// The boundaries within one chunk, a bit for each byte.
@@ -82,6 +76,9 @@ pub struct Splitter {
     /// The text, then spaces.
     bytes: Vec<u8>,
     chunks: Vec<Boundaries>,
+    /// Where the tokens start and end, once they are read. Both have slack at the end.
+    starts: Vec<u32>,
+    ends: Vec<u32>,
 }
 
 impl Splitter {
@@ -93,10 +90,10 @@ impl Splitter {
         self.bytes.extend_from_slice(&[b' '; CHUNK + HEAD]);
         let chunks = &self.bytes.as_chunks().0[..text.len() / CHUNK + 1];
         self.chunks.clear();
-        self.chunks.extend(chunks.iter().map(|chunk| Boundaries {
-            gaps: mask(chunk, &is_gap),
-            cuts: 0,
-        }));
+        for chunk in chunks {
+            let gaps = mask(chunk, &is_gap);
+            self.chunks.push(Boundaries { gaps, cuts: 0 });
+        }
     }
 
     /// Starts on `text`, split at whitespace.
@@ -173,26 +170,53 @@ impl Splitter {
             .is_some_and(|before| self.chunks[before / CHUNK].gaps >> (before % CHUNK) & 1 == 0)
     }
 
-    /// Calls `action` with each token, in order.
+    /// The tokens, in order.
     #[inline]
-    pub fn for_each(&mut self, mut action: impl FnMut(Token)) {
-        let bytes = self.bytes.as_mut_slice();
-        for_each_span(&self.chunks, |span| {
-            action(Token {
-                length: span.len(),
-                onwards: &mut bytes[span.start..],
-            });
-        });
+    pub fn tokens(&mut self) -> impl ExactSizeIterator<Item = Token<'_>> {
+        let count = self.find_spans();
+        let bytes = self.bytes.as_slice();
+        let spans = self.starts[..count].iter().zip(&self.ends[..count]);
+        spans.map(move |(&start, &end)| Token {
+            onwards: &bytes[start as usize..],
+            length: (end - start) as usize,
+        })
+    }
+
+    /// Lets `edit` change each token in place and return its new length, which is no greater.
+    pub fn shorten_each(&mut self, mut edit: impl FnMut(&mut [u8]) -> usize) {
+        for index in 0..self.find_spans() {
+            let (start, end) = (self.starts[index] as usize, self.ends[index] as usize);
+            let length = edit(&mut self.bytes[start..end]);
+            self.skip(start + length..end);
+        }
     }
 
     /// Appends the tokens of `text`, on which it was started, with a space between each two.
-    pub fn join_into(&self, text: &str, joined: &mut String) {
-        let mut separator = "";
-        for_each_span(&self.chunks, |span| {
-            joined.push_str(separator);
-            joined.push_str(&text[span]);
-            separator = " ";
-        });
+    pub fn join_into(&mut self, text: &str, joined: &mut String) {
+        for index in 0..self.find_spans() {
+            joined.push_str(if index > 0 { " " } else { "" });
+            joined.push_str(&text[self.starts[index] as usize..self.ends[index] as usize]);
+        }
+    }
+
+    /// The number of tokens.
+    pub fn count(&self) -> usize {
+        edges(&self.chunks)
+            .map(|[starts, _]| starts.count_ones() as usize)
+            .sum()
+    }
+
+    fn find_spans(&mut self) -> usize {
+        let (mut started, mut ended) = (0, 0);
+        for (offset, [starts, ends]) in (0..).step_by(CHUNK).zip(edges(&self.chunks)) {
+            if self.starts.len() < started + CHUNK {
+                self.starts.resize(2 * started + CHUNK, 0);
+                self.ends.resize(2 * started + CHUNK, 0);
+            }
+            started += list_bits(starts, offset, &mut self.starts[started..]);
+            ended += list_bits(ends, offset, &mut self.ends[ended..]);
+        }
+        ended
     }
 }
 
@@ -205,25 +229,32 @@ fn mask(chunk: &[u8; CHUNK], class: &impl Fn(u8x16) -> u8x16) -> u64 {
     bits
 }
 
+/// For each chunk, the bytes at which tokens start, and those before which tokens end.
 #[inline(always)]
-fn for_each_span(chunks: &[Boundaries], mut action: impl FnMut(Range<usize>)) {
-    let (mut start, mut carry) = (0, 1);
-    for (index, &Boundaries { gaps, cuts }) in chunks.iter().enumerate() {
-        let position = |bits: u64| index * CHUNK + bits.trailing_zeros() as usize;
+fn edges(chunks: &[Boundaries]) -> impl Iterator<Item = [u64; 2]> {
+    let mut carry = 1;
+    chunks.iter().map(move |&Boundaries { gaps, cuts }| {
         let after_gap = gaps << 1 | carry;
         carry = gaps >> (CHUNK - 1);
-        let mut starts = !gaps & (after_gap | cuts);
-        let mut ends = !after_gap & (gaps | cuts);
-        while ends != 0 {
-            // No start lies below the first end if the token began in an earlier chunk.
-            let first = starts & !ends & (ends - 1);
-            start = select_unpredictable(first != 0, position(first), start);
-            action(start..position(ends));
-            starts ^= first;
-            ends &= ends - 1;
+        [!gaps & (after_gap | cuts), !after_gap & (gaps | cuts)]
+    })
+}
+
+/// Writes the positions of the set bits, and returns how many there are. It writes past them, a
+/// group at a time, so that the loop's length is nearly always the same.
+#[inline(always)]
+fn list_bits(mut bits: u64, offset: u32, positions: &mut [u32]) -> usize {
+    let count = bits.count_ones() as usize;
+    for group in positions.as_chunks_mut::<16>().0 {
+        for position in group {
+            *position = offset + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
         }
-        start = select_unpredictable(starts != 0, position(starts), start);
+        if bits == 0 {
+            break;
+        }
     }
+    count
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::characters::is_space;
-use super::interner::{Interner, UNKNOWN};
+use super::interner::{Interner, Key, UNKNOWN};
 use super::splitter::{HEAD, Splitter, Token};
 
 /// Which text a sequence comes from.
@@ -76,16 +76,14 @@ impl Sequences {
 pub struct Words {
     /// The words read so far.
     pub sequences: Sequences,
-    keys: Interner<(u64, u64)>,
+    keys: Interner,
     long: LongWords,
 }
 
 impl Words {
-    /// Starts on the segment with these references.
-    pub fn reset(&mut self, references: &[&str]) {
-        const BYTES_A_WORD: usize = 4;
-        let bytes: usize = references.iter().map(|reference| reference.len()).sum();
-        self.keys.reset(bytes / BYTES_A_WORD);
+    /// Starts on a new segment.
+    pub fn reset(&mut self) {
+        self.keys.reset();
         self.long.clear();
         self.sequences.count = 0;
         self.sequences.alphabet = self.keys.bound();
@@ -94,7 +92,7 @@ impl Words {
     /// Reads the splitter's tokens as a whole text.
     pub fn read(&mut self, side: Side, splitter: &mut Splitter) {
         self.begin(side);
-        self.extend(side, splitter, |_| {});
+        self.extend(side, splitter);
     }
 
     /// Begins a text that is read in parts.
@@ -102,24 +100,23 @@ impl Words {
         self.sequences.begin(side);
     }
 
-    /// Adds the splitter's tokens, each passed through `edit`, and returns the text's length so far.
-    #[inline]
-    pub fn extend(
-        &mut self,
-        side: Side,
-        splitter: &mut Splitter,
-        edit: impl Fn(&mut Token),
-    ) -> usize {
+    /// Adds the splitter's tokens, and returns the text's length so far.
+    pub fn extend(&mut self, side: Side, splitter: &mut Splitter) -> usize {
         let Self { keys, long, .. } = self;
-        let sequence = self.sequences.current(side);
+        let (tokens, sequence) = (splitter.tokens(), self.sequences.current(side));
+        let earlier = sequence.len();
+        sequence.resize(earlier + tokens.len(), UNKNOWN);
+        let numbered = sequence[earlier..].iter_mut().zip(tokens);
         match side {
-            Side::Reference => splitter.for_each(|mut token| {
-                edit(&mut token);
-                sequence.push(keys.insert(key(&token, |word| long.insert(word))));
+            Side::Reference => keys.with_room(numbered.len(), |table| {
+                for (number, token) in numbered {
+                    *number = table.insert(key(&token, |word| long.insert(word)));
+                }
             }),
-            Side::Hypothesis => splitter.for_each(|mut token| {
-                edit(&mut token);
-                sequence.push(keys.find(key(&token, |word| long.find(word))));
+            Side::Hypothesis => keys.with_room(0, |table| {
+                for (number, token) in numbered {
+                    *number = table.find(key(&token, |word| long.find(word)));
+                }
             }),
         }
         let length = sequence.len();
@@ -130,7 +127,7 @@ impl Words {
 
 /// A short word's bytes and length, or a long word's place among the long words.
 #[inline(always)]
-fn key(token: &Token, place: impl FnOnce(&[u8]) -> u64) -> (u64, u64) {
+fn key(token: &Token, place: impl FnOnce(&[u8]) -> u64) -> Key {
     static KEEP: [u128; HEAD] = {
         let mut masks = [0; HEAD];
         let mut length = 0;
@@ -264,7 +261,7 @@ mod tests {
     fn words_that_differ_anywhere_get_different_numbers() {
         let reference = "a a\0 fifteen-letters sixteen-letters! sixteen-letters? a";
         let (mut words, mut splitter) = (Words::default(), Splitter::default());
-        words.reset(&[reference]);
+        words.reset();
         splitter.start_at_spaces(reference);
         words.read(Side::Reference, &mut splitter);
         splitter.start_at_spaces("sixteen-letters? sixteen-letters. fifteen-letterz a\0");
