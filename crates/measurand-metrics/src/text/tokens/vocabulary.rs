@@ -189,6 +189,17 @@ fn hash(word: &[u8]) -> u64 {
     FixedState::default().hash_one(word)
 }
 
+/// Whether each ASCII byte is kept, without and with whitespace.
+static ASCII: [[bool; 256]; 2] = {
+    let mut kept = [[true; 256]; 2];
+    let mut code = 0;
+    while code < 128 {
+        kept[0][code as usize] = !is_space(code as u8 as char);
+        code += 1;
+    }
+    kept
+};
+
 /// Numbers the characters of a segment.
 #[derive(Default)]
 pub struct Characters {
@@ -217,22 +228,32 @@ impl Characters {
         let sequence = self.sequences.current(side);
         sequence.resize(text.len(), UNKNOWN);
         let (slots, mut length) = (sequence.as_mut_slice(), 0);
-        for character in text.chars() {
-            if character.is_ascii() {
-                static SPACE: [bool; 128] = {
-                    let mut table = [false; 128];
-                    let mut code = 0;
-                    while code < 128 {
-                        table[code as usize] = is_space(code as u8 as char);
-                        code += 1;
-                    }
-                    table
-                };
-                slots[length] = character as u32 + 1;
-                length += usize::from(keep_spaces | !SPACE[character as usize]);
-            } else if keep_spaces || !is_space(character) {
-                slots[length] = Self::number(&mut self.numbers, &mut self.numbered, character);
-                length += 1;
+        let ascii = &ASCII[usize::from(keep_spaces)];
+        let mut rest = text.chars();
+        loop {
+            // Eight ASCII characters at a time need no decoding.
+            let run = rest.as_str().as_bytes().first_chunk::<8>().filter(|run| run.is_ascii());
+            if let Some(run) = run {
+                let (slots, mut kept) = (&mut slots[length..][..8], 0);
+                for &byte in run {
+                    slots[kept % 8] = u32::from(byte) + 1;
+                    kept += usize::from(ascii[usize::from(byte)]);
+                }
+                length += kept;
+                rest = rest.as_str()[8..].chars();
+                continue;
+            }
+            if rest.as_str().is_empty() {
+                break;
+            }
+            for character in rest.by_ref().take(8) {
+                if character.is_ascii() {
+                    slots[length] = character as u32 + 1;
+                    length += usize::from(ascii[character as usize]);
+                } else if keep_spaces || !is_space(character) {
+                    slots[length] = Self::number(&mut self.numbers, &mut self.numbered, character);
+                    length += 1;
+                }
             }
         }
         sequence.truncate(length);
