@@ -37,6 +37,9 @@ pub enum Error {
     /// The work does not fit in memory.
     #[error("{0}")]
     Memory(String),
+    /// A GPU, or its driver, failed.
+    #[error("the GPU failed: {0}; --device cpu does without it")]
+    Device(String),
     /// The work was stopped through its progress handle.
     #[error("{}", Cancelled)]
     Cancelled,

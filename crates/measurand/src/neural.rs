@@ -15,11 +15,11 @@ use crate::progress::Progress;
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 #[serde(default)]
 pub struct NeuralOptions {
-    /// Multiply in 32-bit floats (exact, the default) or in 16-bit integers (fast)
+    /// Multiply in 32-bit floats (exact, the default) or in 16 bits (fast)
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Arithmetic>()))]
     pub arithmetic: Option<Arithmetic>,
-    /// The processor that runs the model (default auto)
-    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Device>()))]
+    /// The processor that runs the model: auto (the default), cpu, cuda or cuda:N
+    #[cfg_attr(feature = "clap", arg(long))]
     pub device: Option<Device>,
     /// The branch, tag or commit of a model from Hugging Face (default main)
     #[cfg_attr(feature = "clap", arg(long))]
@@ -50,5 +50,6 @@ impl NeuralOptions {
 /// The signature fields of a model that has been loaded from `source` and runs as `compute` says.
 pub(crate) fn signature(source: &Source, compute: Compute) -> Result<String> {
     let model = source.signature()?;
-    Ok(format!("{model}|arithmetic:{}", compute.arithmetic))
+    let (arithmetic, device) = (compute.arithmetic, compute.device.kind());
+    Ok(format!("{model}|arithmetic:{arithmetic}|device:{device}"))
 }

@@ -1,7 +1,10 @@
 //! The operations that transformers are written over, and the devices that implement them.
 
+#[cfg(feature = "candle")]
+mod candle;
 mod compute;
 pub(crate) mod cpu;
+mod opened;
 mod operands;
 
 use std::ops::Range;
@@ -9,6 +12,7 @@ use std::ops::Range;
 use measurand_metrics::progress::Progress;
 
 pub use compute::{Arithmetic, Compute, Device};
+pub(crate) use opened::Opened;
 pub use operands::Matches;
 pub(crate) use operands::{
     Activation, Attention, Head, Heads, LinearWeights, Mask, NormKind, NormWeights, Prediction,
@@ -21,9 +25,10 @@ use crate::weights::Matrix;
 /// A device, with the few coarse operations from which every architecture is built.
 ///
 /// The tokens of a batch lie end to end, without padding, a row each. They are held as *chunks*:
-/// tensors that all have the same number of rows, but for a shorter last one. No operation lets a
-/// row's result depend on its chunk, or on other sequences.
-pub(crate) trait Backend: Sized + Send + Sync {
+/// tensors that all have the same number of rows, but for a shorter last one. On the CPU, no
+/// operation lets a row's result depend on its chunk, or on other sequences. On a GPU they can
+/// change its rounding.
+pub(crate) trait Backend: Sized + Send + Sync + 'static {
     /// Rows of activations.
     type Tensor: Send + Sync;
     /// A weight matrix with its bias, activation and gate; also a table of embeddings.
@@ -49,6 +54,11 @@ pub(crate) trait Backend: Sized + Send + Sync {
 
     /// How many chunks to work on at once, if each row needs `row_bytes` meanwhile.
     fn chunks_at_once(&self, row_bytes: usize) -> usize;
+
+    /// After an allocation has failed, makes batches smaller, or says that it cannot.
+    fn shrink(&self) -> bool {
+        false
+    }
 
     /// This device for one call: it heeds `progress`, and frees its scratch memory when dropped.
     fn session(&self, progress: &Progress) -> Self;
@@ -104,19 +114,18 @@ pub(crate) trait Backend: Sized + Send + Sync {
     /// For each of `heads`, its prediction of each of `targets`, beside that of the first head.
     fn predict(&self, heads: &[Head<'_, Self>], targets: &[u32]) -> Result<Vec<Vec<Prediction>>>;
 
-    /// `rows` of a batch at unit length, or `None` if one of them is not finite.
+    /// Each of `spans` of a batch's rows at unit length, or `None` if a row is not finite.
     fn unit_vectors(
         &self,
         chunks: &[Self::Tensor],
-        rows: Range<usize>,
-    ) -> Result<Option<Self::Vectors>>;
+        spans: &[Range<usize>],
+    ) -> Result<Option<Vec<Self::Vectors>>>;
 
     /// The given rows of each part, end to end.
     fn join(parts: &[(&Self::Vectors, Range<usize>)]) -> Self::Vectors;
 
-    /// Each vector's greatest dot product with one on the other side.
-    fn best_matches(&self, candidate: &Self::Vectors, reference: &Self::Vectors)
-    -> Result<Matches>;
+    /// For each candidate and reference, each vector's greatest dot product with one on the other side.
+    fn best_matches(&self, pairs: &[[&Self::Vectors; 2]]) -> Result<Vec<Matches>>;
 
     /// Every dot product, a row for each of the candidate's vectors.
     fn similarities(

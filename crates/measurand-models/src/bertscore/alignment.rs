@@ -5,7 +5,6 @@ use measurand_metrics::progress::Progress;
 use super::formula::{Score, counts};
 use super::scorer::Scorer;
 use crate::Result;
-use crate::transformer::Embeddings;
 
 /// A token of one side of a pair.
 #[derive(Clone, Debug)]
@@ -52,12 +51,12 @@ impl Scorer {
         let matches = encoder.best_matches(vectors[0], vectors[1], &progress)?;
         let [rows, columns] = vectors.map(|all| {
             let end = 1 + shown.min(all.tokens() - 2);
-            Embeddings::join(&[(all, 1..end)])
+            encoder.join(&[(all, 1..end)])
         });
         Ok(Some(Alignment {
             hypothesis: self.tokens(pair[0], &weights[0], &matches.candidate),
             reference: self.tokens(pair[1], &weights[1], &matches.reference),
-            similarities: encoder.similarities(&rows, &columns)?,
+            similarities: encoder.similarities(&rows?, &columns?)?,
             score: Score::of(&matches, &weights),
         }))
     }

@@ -93,12 +93,13 @@ impl Model {
         let join = |plan: &Vec<Window>| {
             let mut parts: Vec<Embeddings> = encoded.by_ref().take(plan.len()).collect();
             if parts.len() == 1 {
-                return parts.remove(0);
+                return Ok(parts.remove(0));
             }
             let kept = plan.iter().map(|window| window.keeps.clone());
-            Embeddings::join(&parts.iter().zip(kept).collect::<Vec<_>>())
+            self.encoder
+                .join(&parts.iter().zip(kept).collect::<Vec<_>>())
         };
-        Ok(plans.iter().map(join).collect())
+        plans.iter().map(join).collect()
     }
 }
 

@@ -170,13 +170,7 @@ impl Scorer {
         let mut scores = Vec::with_capacity(pairs.len());
         while !pairs.is_empty() {
             let (count, round) = self.embed_round(pairs, progress)?;
-            let score = |pair| self.score_pair(pair, &round, weighting, &silent);
-            scores.extend(
-                pairs[..count]
-                    .par_iter()
-                    .map(score)
-                    .collect::<Result<Vec<_>>>()?,
-            );
+            scores.extend(self.score_round(&pairs[..count], &round, weighting, &silent)?);
             pairs = &pairs[count..];
         }
         Ok(scores)
@@ -213,23 +207,40 @@ impl Scorer {
         Ok((count, round))
     }
 
-    fn score_pair(
+    /// Matches all of a round's pairs in one call, which a GPU needs to keep busy.
+    fn score_round(
         &self,
-        pair: &Pair,
+        pairs: &[Pair],
         round: &Round,
         weighting: &Weighting,
         progress: &Progress,
-    ) -> Result<Score> {
-        let weights = pair.map(|ids| weighting.weights(ids));
-        if !weights.iter().all(|weights| counts(weights)) {
-            return Ok(Score::default());
-        }
-        let [hypothesis, reference] = pair.map(|ids| &round[ids]);
-        let matches = self
+    ) -> Result<Vec<Score>> {
+        let weigh = |pair: &Pair| {
+            let weights = pair.map(|ids| weighting.weights(ids));
+            Some(weights).filter(|weights| weights.iter().all(|side| counts(side)))
+        };
+        let weights: Vec<_> = pairs.iter().map(weigh).collect();
+        let scored = pairs
+            .iter()
+            .zip(&weights)
+            .filter(|(_, weights)| weights.is_some());
+        let vectors: Vec<_> = scored
+            .map(|(pair, _)| pair.map(|ids| &*round[ids]))
+            .collect();
+        let mut matches = self
             .model
             .encoder
-            .best_matches(hypothesis, reference, progress)?;
-        Ok(Score::of(&matches, &weights))
+            .match_pairs(&vectors, progress)?
+            .into_iter();
+        let score = |weights: Option<_>| {
+            let weights = weights?;
+            Some(Score::of(&matches.next()?, &weights))
+        };
+        Ok(weights
+            .into_iter()
+            .map(score)
+            .map(Option::unwrap_or_default)
+            .collect())
     }
 }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::description::Positions;
+use crate::backend::Backend;
+use crate::{Error, Result};
 
 /// The sequences that pass through a network together.
 pub(super) struct Batch {
@@ -65,9 +67,31 @@ pub(super) fn spans(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item 
     })
 }
 
+/// Runs `work` on `items` in batches of about `rows()` tokens, and returns its results. After a
+/// failed allocation it goes on with smaller batches, if `device` has any.
+pub(super) fn each_batch<T, R>(
+    device: &impl Backend,
+    mut items: &[T],
+    length: impl Fn(&T) -> usize,
+    rows: impl Fn() -> usize,
+    work: impl Fn(&[T]) -> Result<R>,
+) -> Result<Vec<R>> {
+    let mut results = Vec::new();
+    while !items.is_empty() {
+        for batch in split(items, &length, rows()) {
+            match work(batch) {
+                Err(Error::Memory(_)) if device.shrink() => break,
+                result => results.push(result?),
+            }
+            items = &items[batch.len()..];
+        }
+    }
+    Ok(results)
+}
+
 /// Cuts `items` into runs of about equal numbers of tokens, near `rows` each. A run passes that
 /// only by a part of its last item.
-pub(super) fn split<T>(items: &[T], length: impl Fn(&T) -> usize, rows: usize) -> Vec<&[T]> {
+fn split<T>(items: &[T], length: impl Fn(&T) -> usize, rows: usize) -> Vec<&[T]> {
     let total: usize = items.iter().map(&length).sum();
     let target = total.div_ceil(total.div_ceil(rows).max(1));
     let mut runs = Vec::new();

@@ -1,5 +1,6 @@
 //! Log-probabilities of next tokens, under one language model or several.
 
+use std::any::Any;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -7,16 +8,14 @@ use measurand_metrics::progress::Progress;
 
 use super::Config;
 use super::batch::{self, Batch};
-use super::load::{Loaded, load};
-use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, Compute, Head};
+use super::resident::{Model, Resident, not_finite, settle};
+use crate::backend::{Backend, Compute, Head, Prediction};
 use crate::{Error, ModelFiles, Result};
 
 /// A causal language model such as GPT-2.
 pub struct Decoder {
     config: Config,
-    device: Cpu,
-    loaded: Loaded<Cpu>,
+    model: Box<dyn Model>,
 }
 
 /// Tokens that a model reads together, and those that it is asked to predict from them.
@@ -44,13 +43,8 @@ impl Decoder {
     pub fn load(files: &dyn ModelFiles, compute: Compute, progress: &Progress) -> Result<Self> {
         let config = Config::read(files)?;
         config.require_decoder()?;
-        let device = Cpu::new(compute)?;
-        let loaded = load(&device.session(progress), files, &config, config.layers())?;
-        Ok(Self {
-            config,
-            device,
-            loaded,
-        })
+        let model = settle(files, &config, config.layers(), compute, progress)?;
+        Ok(Self { config, model })
     }
 
     /// The model's config.
@@ -60,17 +54,17 @@ impl Decoder {
 
     /// The device and arithmetic that really run.
     pub fn compute(&self) -> Compute {
-        self.device.compute()
+        self.model.compute()
     }
 
     /// The files from which the weights were read.
     pub fn weight_files(&self) -> &[PathBuf] {
-        &self.loaded.files
+        self.model.files()
     }
 
     /// Each target's log-probability in nats. `progress` advances by the windows' tokens.
     ///
-    /// A window's result does not depend on the others, nor on the number of threads.
+    /// On the CPU, a window's result does not depend on the others, nor on the number of threads.
     pub fn score(&self, windows: &[Window<'_>], progress: &Progress) -> Result<Vec<f64>> {
         Ok(Self::compare(&[self], windows, progress)?
             .remove(0)
@@ -87,25 +81,13 @@ impl Decoder {
         windows: &[Window<'_>],
         progress: &Progress,
     ) -> Result<Vec<Scores>> {
-        let mut scores = vec![Scores::default(); models.len()];
         let Some(first) = models.first() else {
-            return Ok(scores);
+            return Ok(Vec::new());
         };
         for model in models {
             windows.iter().try_for_each(|window| model.check(window))?;
         }
-        let device = &first.device.session(progress);
-        let rows = models
-            .iter()
-            .map(|model| model.loaded.network.batch_rows(device));
-        for windows in batch::split(
-            windows,
-            |window| window.tokens.len(),
-            rows.min().unwrap_or(1),
-        ) {
-            score_batch(device, models, windows, progress, &mut scores)?;
-        }
-        Ok(scores)
+        first.model.compare(models, windows, progress)
     }
 
     fn check(&self, window: &Window<'_>) -> Result<()> {
@@ -119,29 +101,96 @@ impl Decoder {
         self.config.check_sequence(window.tokens)?;
         self.config.check_ids(window.targets)
     }
+}
 
-    fn head<'a>(&'a self, states: &'a <Cpu as Backend>::Tensor) -> Head<'a, Cpu> {
-        let Loaded {
-            network,
-            output_layer,
-            ..
-        } = &self.loaded;
+impl Scores {
+    fn extend(&mut self, predictions: &[Prediction], is_first: bool) {
+        let each = predictions.iter();
+        self.log_probs
+            .extend(each.clone().map(|each| each.log_prob));
+        if !is_first {
+            self.kl_divergences
+                .extend(each.clone().map(|each| each.divergence));
+            self.top1_agreements.extend(each.map(|each| each.agrees));
+        }
+    }
+}
+
+/// A decoder's work, whatever its back end.
+pub(super) trait Decode {
+    /// [`Decoder::compare`], on the device of this model, which is the first of `models`.
+    fn compare(
+        &self,
+        models: &[&Decoder],
+        windows: &[Window<'_>],
+        progress: &Progress,
+    ) -> Result<Vec<Scores>>;
+}
+
+impl<B: Backend> Decode for Resident<B> {
+    fn compare(
+        &self,
+        models: &[&Decoder],
+        windows: &[Window<'_>],
+        progress: &Progress,
+    ) -> Result<Vec<Scores>> {
+        let residents = models.iter().map(|model| self.neighbour(model));
+        let residents = residents.collect::<Result<Vec<_>>>()?;
+        let device = &self.device.session(progress);
+        let rows = || {
+            let each = residents
+                .iter()
+                .map(|model| model.loaded.network.batch_rows(device));
+            each.min().unwrap_or(1)
+        };
+        let work = |windows: &[Window<'_>]| {
+            let predictions = score_batch(device, &residents, windows, progress)?;
+            let is_broken =
+                |all: &Vec<Prediction>| all.iter().any(|each| !each.log_prob.is_finite());
+            match predictions.iter().position(is_broken) {
+                Some(index) => Err(not_finite(&models[index].config, models[index].compute())),
+                None => Ok(predictions),
+            }
+        };
+        let mut scores = vec![Scores::default(); models.len()];
+        for batch in batch::each_batch(device, windows, |window| window.tokens.len(), rows, work)? {
+            for (index, predictions) in batch.iter().enumerate() {
+                scores[index].extend(predictions, index == 0);
+            }
+        }
+        Ok(scores)
+    }
+}
+
+impl<B: Backend> Resident<B> {
+    /// The weights of `other`, if they are on the same device as these.
+    fn neighbour<'a>(&self, other: &'a Decoder) -> Result<&'a Self> {
+        let (here, there) = (self.device.compute().device, other.compute().device);
+        let resident = (&*other.model as &dyn Any).downcast_ref();
+        resident.filter(|_| here == there).ok_or_else(|| {
+            Error::Input(format!(
+                "models on {here} and on {there} cannot be compared; give them one --device"
+            ))
+        })
+    }
+
+    fn head<'a>(&'a self, states: &'a B::Tensor) -> Head<'a, B> {
+        let network = &self.loaded.network;
         Head {
             states,
-            layer: output_layer.as_ref().unwrap_or(&network.tokens),
+            layer: self.loaded.output_layer.as_ref().unwrap_or(&network.tokens),
             cap: network.description.logit_cap,
         }
     }
 }
 
-/// Appends one batch's results to `scores`. The output layer sees only the scored positions.
-fn score_batch(
-    device: &Cpu,
-    models: &[&Decoder],
+/// Each model's predictions for one batch. The output layer sees only the scored positions.
+fn score_batch<B: Backend>(
+    device: &B,
+    models: &[&Resident<B>],
     windows: &[Window<'_>],
     progress: &Progress,
-    scores: &mut [Scores],
-) -> Result<()> {
+) -> Result<Vec<Vec<Prediction>>> {
     let batch = Batch::new(windows.iter().map(|window| window.tokens));
     let states = models
         .iter()
@@ -157,6 +206,7 @@ fn score_batch(
         .copied()
         .collect();
     let chunk_rows = device.chunk_rows(rows.len());
+    let mut all = vec![Vec::new(); models.len()];
     for (rows, targets) in rows.chunks(chunk_rows).zip(targets.chunks(chunk_rows)) {
         let scored = states.iter().map(|states| device.gather(states, rows, 1));
         let scored = scored.collect::<Result<Vec<_>>>()?;
@@ -165,25 +215,11 @@ fn score_batch(
             .zip(&scored)
             .map(|(model, states)| model.head(states))
             .collect();
-        for (index, predictions) in device.predict(&heads, targets)?.iter().enumerate() {
-            if !predictions.iter().all(|each| each.log_prob.is_finite()) {
-                return Err(models[index].config.not_finite());
-            }
-            let scores = &mut scores[index];
-            scores
-                .log_probs
-                .extend(predictions.iter().map(|each| each.log_prob));
-            if index > 0 {
-                scores
-                    .kl_divergences
-                    .extend(predictions.iter().map(|each| each.divergence));
-                scores
-                    .top1_agreements
-                    .extend(predictions.iter().map(|each| each.agrees));
-            }
+        for (all, predictions) in all.iter_mut().zip(device.predict(&heads, targets)?) {
+            all.extend(predictions);
         }
     }
-    Ok(())
+    Ok(all)
 }
 
 impl fmt::Debug for Decoder {

@@ -1,30 +1,31 @@
 //! Contextual embeddings of tokens, and their greedy matching.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use measurand_metrics::progress::Progress;
-use rayon::prelude::*;
 
 use super::batch::{self, Batch};
-use super::load::{Loaded, load};
+use super::resident::{Model, Resident, not_finite, settle};
 use super::{Config, Matches};
 use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, Compute};
+use crate::backend::{Arithmetic, Backend, Compute};
 use crate::{Error, ModelFiles, Result};
 
 /// An encoder such as BERT, up to one of its layers.
 pub struct Encoder {
     config: Config,
-    device: Cpu,
-    loaded: Loaded<Cpu>,
+    model: Box<dyn Model>,
 }
 
-/// A unit vector for each token of a text.
+/// A unit vector for each token of a text. They stay on the device that made them.
 #[derive(Clone)]
 pub struct Embeddings {
-    vectors: <Cpu as Backend>::Vectors,
+    /// The [`Backend::Vectors`] of that device.
+    vectors: Arc<dyn Any + Send + Sync>,
     tokens: usize,
     width: usize,
 }
@@ -36,7 +37,10 @@ impl Embeddings {
     /// If `width` is 0.
     pub fn from_rows(values: &[f32], width: usize) -> Self {
         Self {
-            vectors: <Cpu as Backend>::Vectors::new(values.chunks_exact(width), width),
+            vectors: Arc::new(<Cpu as Backend>::Vectors::new(
+                values.chunks_exact(width),
+                width,
+            )),
             tokens: values.len() / width,
             width,
         }
@@ -52,19 +56,10 @@ impl Embeddings {
         self.tokens * self.width * size_of::<f32>()
     }
 
-    /// The given tokens of each part, end to end: a long text from its windows.
-    ///
-    /// # Panics
-    /// If a range reaches beyond its part.
-    pub fn join(parts: &[(&Self, Range<usize>)]) -> Self {
-        let vectors = parts
-            .iter()
-            .map(|(part, tokens)| (&part.vectors, tokens.clone()));
-        Self {
-            vectors: Cpu::join(&vectors.collect::<Vec<_>>()),
-            tokens: parts.iter().map(|(_, tokens)| tokens.len()).sum(),
-            width: parts.first().map_or(0, |(part, _)| part.width),
-        }
+    fn on<B: Backend>(&self) -> Result<&B::Vectors> {
+        let elsewhere =
+            || Error::Input("embeddings can be used only on the device that made them".into());
+        self.vectors.downcast_ref().ok_or_else(elsewhere)
     }
 }
 
@@ -85,13 +80,8 @@ impl Encoder {
                 config.layers()
             )));
         }
-        let device = Cpu::new(compute)?;
-        let loaded = load(&device.session(progress), files, &config, layers)?;
-        Ok(Self {
-            config,
-            device,
-            loaded,
-        })
+        let model = settle(files, &config, layers, compute, progress)?;
+        Ok(Self { config, model })
     }
 
     /// The model's config.
@@ -101,40 +91,30 @@ impl Encoder {
 
     /// The device and arithmetic that really run.
     pub fn compute(&self) -> Compute {
-        self.device.compute()
+        self.model.compute()
     }
 
     /// The files from which the weights were read.
     pub fn weight_files(&self) -> &[PathBuf] {
-        &self.loaded.files
+        self.model.files()
     }
 
     /// Embeds each sequence of token ids, and advances `progress` by their tokens.
     ///
-    /// A sequence's result does not depend on the others, nor on the number of threads.
+    /// On the CPU, a result does not depend on the other sequences, nor on the number of threads.
     pub fn encode(&self, sequences: &[&[u32]], progress: &Progress) -> Result<Vec<Embeddings>> {
         sequences
             .iter()
             .try_for_each(|tokens| self.config.check_sequence(tokens))?;
-        let (device, network) = (&self.device.session(progress), &self.loaded.network);
-        let mut all = Vec::with_capacity(sequences.len());
-        for sequences in batch::split(sequences, |tokens| tokens.len(), network.batch_rows(device))
-        {
-            let states =
-                network.forward(device, &Batch::new(sequences.iter().copied()), progress)?;
-            let spans: Vec<_> = batch::spans(sequences.iter().map(|tokens| tokens.len())).collect();
-            let embeddings = spans.into_par_iter().map(|rows| {
-                let tokens = rows.len();
-                let vectors = device.unit_vectors(&states, rows)?;
-                Ok(Embeddings {
-                    vectors: vectors.ok_or_else(|| self.config.not_finite())?,
-                    tokens,
-                    width: network.description.sizes.width,
-                })
-            });
-            all.extend(embeddings.collect::<Result<Vec<_>>>()?);
-        }
-        Ok(all)
+        self.model.encode(&self.config, sequences, progress)
+    }
+
+    /// The given tokens of each part, end to end: a long text from its windows.
+    ///
+    /// # Panics
+    /// If a range reaches beyond its part.
+    pub fn join(&self, parts: &[(&Embeddings, Range<usize>)]) -> Result<Embeddings> {
+        self.model.join(parts)
     }
 
     /// Each token's best cosine similarity on the other side; minus infinity if that is empty.
@@ -144,15 +124,99 @@ impl Encoder {
         reference: &Embeddings,
         progress: &Progress,
     ) -> Result<Matches> {
-        self.device
-            .session(progress)
-            .best_matches(&candidate.vectors, &reference.vectors)
+        Ok(self
+            .match_pairs(&[[candidate, reference]], progress)?
+            .remove(0))
+    }
+
+    /// [`Self::best_matches`] for many candidates and references, which is far quicker on a GPU.
+    pub fn match_pairs(
+        &self,
+        pairs: &[[&Embeddings; 2]],
+        progress: &Progress,
+    ) -> Result<Vec<Matches>> {
+        self.model.match_pairs(pairs, progress)
     }
 
     /// Every cosine similarity, with a row for each token of the candidate.
     pub fn similarities(&self, candidate: &Embeddings, reference: &Embeddings) -> Result<Vec<f32>> {
+        self.model.similarities(candidate, reference)
+    }
+}
+
+/// The work of [`Encoder`]'s methods of the same names, whatever its back end.
+pub(super) trait Encode {
+    fn encode(
+        &self,
+        config: &Config,
+        sequences: &[&[u32]],
+        progress: &Progress,
+    ) -> Result<Vec<Embeddings>>;
+    fn join(&self, parts: &[(&Embeddings, Range<usize>)]) -> Result<Embeddings>;
+    fn match_pairs(&self, pairs: &[[&Embeddings; 2]], progress: &Progress) -> Result<Vec<Matches>>;
+    fn similarities(&self, candidate: &Embeddings, reference: &Embeddings) -> Result<Vec<f32>>;
+}
+
+impl<B: Backend> Encode for Resident<B> {
+    fn encode(
+        &self,
+        config: &Config,
+        sequences: &[&[u32]],
+        progress: &Progress,
+    ) -> Result<Vec<Embeddings>> {
+        let (device, network) = (&self.device.session(progress), &self.loaded.network);
+        let work = |sequences: &[&[u32]]| {
+            let states =
+                network.forward(device, &Batch::new(sequences.iter().copied()), progress)?;
+            let spans: Vec<_> = batch::spans(sequences.iter().map(|tokens| tokens.len())).collect();
+            let vectors = device.unit_vectors(&states, &spans)?;
+            vectors.ok_or_else(|| not_finite(config, device.compute()))
+        };
+        let rows = || network.batch_rows(device);
+        let batches = batch::each_batch(device, sequences, |tokens| tokens.len(), rows, work)?;
+        let all = batches.into_iter().flatten().zip(sequences);
+        Ok(all
+            .map(|(vectors, tokens)| self.embeddings(vectors, tokens.len()))
+            .collect())
+    }
+
+    fn join(&self, parts: &[(&Embeddings, Range<usize>)]) -> Result<Embeddings> {
+        let vectors = parts
+            .iter()
+            .map(|(part, tokens)| Ok((part.on::<B>()?, tokens.clone())));
+        let vectors = B::join(&vectors.collect::<Result<Vec<_>>>()?);
+        Ok(self.embeddings(vectors, parts.iter().map(|(_, tokens)| tokens.len()).sum()))
+    }
+
+    fn match_pairs(&self, pairs: &[[&Embeddings; 2]], progress: &Progress) -> Result<Vec<Matches>> {
+        let pairs = pairs
+            .iter()
+            .map(|[candidate, reference]| Ok([candidate.on::<B>()?, reference.on::<B>()?]));
+        let (device, pairs) = (
+            self.device.session(progress),
+            pairs.collect::<Result<Vec<_>>>()?,
+        );
+        loop {
+            match device.best_matches(&pairs) {
+                Err(Error::Memory(_)) if device.shrink() => {}
+                result => return result,
+            }
+        }
+    }
+
+    fn similarities(&self, candidate: &Embeddings, reference: &Embeddings) -> Result<Vec<f32>> {
         let device = self.device.session(&Progress::default());
-        device.similarities(&candidate.vectors, &reference.vectors)
+        device.similarities(candidate.on::<B>()?, reference.on::<B>()?)
+    }
+}
+
+impl<B: Backend> Resident<B> {
+    fn embeddings(&self, vectors: B::Vectors, tokens: usize) -> Embeddings {
+        Embeddings {
+            vectors: Arc::new(vectors),
+            tokens,
+            width: self.loaded.network.description.sizes.width,
+        }
     }
 }
 
@@ -168,8 +232,9 @@ pub fn best_matches(
             candidate.width, reference.width
         )));
     }
-    let device = Cpu::new(Compute::default())?.session(progress);
-    device.best_matches(&candidate.vectors, &reference.vectors)
+    let device = Cpu::new(Arithmetic::Exact).session(progress);
+    let pair = [candidate.on::<Cpu>()?, reference.on::<Cpu>()?];
+    Ok(device.best_matches(&[pair])?.remove(0))
 }
 
 impl fmt::Debug for Encoder {

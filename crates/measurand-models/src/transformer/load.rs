@@ -6,7 +6,7 @@ use super::Config;
 use super::description::{Convolution, Description, Expansion, Kind, Positions, Projections};
 use super::network::{Branch, Layer, Network, Opening, normalize_if};
 use super::relative::{RelativeMap, RelativePositions};
-use crate::backend::{Arithmetic, Backend, LinearWeights, NormWeights};
+use crate::backend::{Arithmetic, Backend, Compute, Device, LinearWeights, NormWeights};
 use crate::weights::{Affine, Checkpoint, Matrix};
 use crate::{Error, ModelFiles, Result};
 
@@ -60,7 +60,13 @@ pub(super) fn load<B: Backend>(
 
 /// Refuses a model that cannot fit, before any of its weights are fetched.
 fn check_memory(device: &impl Backend, config: &Config, layers: usize) -> Result<()> {
-    let (bytes_each, other_way) = match device.compute().arithmetic {
+    let Compute {
+        arithmetic,
+        device: processor,
+    } = device.compute();
+    let (bytes_each, other_way) = match arithmetic {
+        // A GPU keeps weights of 16 bits as they are.
+        _ if processor != Device::Cpu => (2.0, "--device cpu may have more, and "),
         Arithmetic::Exact => (
             4.0,
             "--arithmetic fast needs about half as much on x86-64, and ",

@@ -27,6 +27,7 @@ mod families;
 mod load;
 mod network;
 mod relative;
+mod resident;
 mod rotary;
 mod settings;
 

@@ -30,7 +30,7 @@ pub(super) struct Entry {
 
 /// A format of floating-point numbers, little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     F32,
     F16,
     Bf16,

@@ -97,6 +97,17 @@ impl Matrix {
         self.columns
     }
 
+    /// A format that holds every value exactly: the one in which all were saved, else f32.
+    #[cfg(feature = "candle")]
+    pub fn format(&self) -> Format {
+        let formats = self.runs.iter().map(|(source, _)| match source {
+            Source::File { format, .. } => *format,
+            Source::Memory(..) => Format::F32,
+        });
+        let common = formats.reduce(|all, next| if all == next { all } else { Format::F32 });
+        common.unwrap_or(Format::F32)
+    }
+
     /// The matrix of some of the rows.
     pub fn select(&self, wanted: Range<usize>) -> Self {
         let mut first = 0;

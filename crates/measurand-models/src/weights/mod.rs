@@ -10,4 +10,6 @@ mod pytorch;
 mod safetensors;
 
 pub(crate) use checkpoint::Checkpoint;
+#[cfg(feature = "candle")]
+pub(crate) use file::Format;
 pub(crate) use matrix::{Affine, Matrix};

@@ -1,24 +1,19 @@
-//! A sequence's result is the same, to the bit, in any batch and on any number of threads.
+//! On the CPU, a sequence's result is the same, to the bit, in any batch and on any number of threads.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use measurand_metrics::progress::{Observer, Progress, Unit};
 use measurand_models::Error;
-use measurand_models::backend::{Arithmetic, Compute};
-use measurand_models::transformer::{Decoder, Embeddings, Window};
+use measurand_models::backend::{Arithmetic, Compute, Device};
+use measurand_models::transformer::{Decoder, Window};
 
-use crate::{decoder, encoder, tiny, windows};
+use crate::{decoder, encoder, sequences, tiny, windows};
 
-/// Sequences of 2 to 90 tokens: enough for several batches of several chunks.
-fn sequences() -> Vec<Vec<u32>> {
-    let sequence = |seed: u32| {
-        (0..2 + seed * 37 % 89)
-            .map(|at| (at * at + seed) % 67)
-            .collect()
-    };
-    (0..70).map(sequence).collect()
-}
+const ON_CPU: Compute = Compute {
+    arithmetic: Arithmetic::Exact,
+    device: Device::Cpu,
+};
 
 fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
@@ -28,7 +23,7 @@ fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 fn computes() -> [Compute; 2] {
     [Arithmetic::Exact, Arithmetic::Fast].map(|arithmetic| Compute {
         arithmetic,
-        ..Compute::default()
+        ..ON_CPU
     })
 }
 
@@ -80,7 +75,7 @@ fn embeddings_depend_on_neither_batch_nor_threads() {
 #[test]
 fn scoring_only_a_windows_end_changes_nothing() {
     let (model, progress) = (
-        decoder(&tiny("llama"), Compute::default()).unwrap(),
+        decoder(&tiny("llama"), ON_CPU).unwrap(),
         &Progress::default(),
     );
     let sequences = sequences();
@@ -95,7 +90,7 @@ fn scoring_only_a_windows_end_changes_nothing() {
 #[test]
 fn a_model_agrees_with_itself() {
     let (model, progress) = (
-        decoder(&tiny("qwen2"), Compute::default()).unwrap(),
+        decoder(&tiny("qwen2"), ON_CPU).unwrap(),
         &Progress::default(),
     );
     let sequences = sequences();
@@ -110,7 +105,7 @@ fn a_model_agrees_with_itself() {
 #[test]
 fn best_matches_of_joined_windows_are_the_maxima_of_their_similarities() {
     let (model, progress) = (
-        encoder(&tiny("bert"), 1, Compute::default()).unwrap(),
+        encoder(&tiny("bert"), 1, ON_CPU).unwrap(),
         &Progress::default(),
     );
     let sequences = sequences();
@@ -128,8 +123,8 @@ fn best_matches_of_joined_windows_are_the_maxima_of_their_similarities() {
         .map(|part| (part, 1..part.tokens() - 1))
         .collect();
     let (candidate, reference) = (
-        Embeddings::join(&inner[..10]),
-        Embeddings::join(&inner[10..]),
+        model.join(&inner[..10]).unwrap(),
+        model.join(&inner[10..]).unwrap(),
     );
     assert!(candidate.tokens() > 300 && reference.tokens() > 128);
 
@@ -158,10 +153,7 @@ fn progress_counts_tokens_and_can_cancel() {
         }
     }
 
-    let (model, sequences) = (
-        decoder(&tiny("gpt2"), Compute::default()).unwrap(),
-        sequences(),
-    );
+    let (model, sequences) = (decoder(&tiny("gpt2"), ON_CPU).unwrap(), sequences());
     let (windows, counter) = (windows(&sequences), Arc::new(Counter::default()));
     let progress = Progress::new(counter.clone());
     let scored = model.score(&windows, &progress).unwrap().len();

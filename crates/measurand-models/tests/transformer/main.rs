@@ -2,6 +2,8 @@
 
 #![cfg(feature = "neural")]
 
+#[cfg(feature = "candle")]
+mod candle;
 mod invariance;
 mod parity;
 mod refusals;
@@ -41,6 +43,16 @@ fn encoder(folder: &Path, layers: usize, compute: Compute) -> Result<Encoder> {
 
 fn decoder(folder: &Path, compute: Compute) -> Result<Decoder> {
     Decoder::load(&Folder::new(folder), compute, &Progress::default())
+}
+
+/// Sequences of 2 to 90 tokens: enough for several batches of several chunks.
+fn sequences() -> Vec<Vec<u32>> {
+    let sequence = |seed: u32| {
+        (0..2 + seed * 37 % 89)
+            .map(|at| (at * at + seed) % 67)
+            .collect()
+    };
+    (0..70).map(sequence).collect()
 }
 
 /// The windows that score every token of each sequence but its first.

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use measurand_metrics::progress::Progress;
 use measurand_models::Folder;
-use measurand_models::backend::{Arithmetic, Compute};
+use measurand_models::backend::{Arithmetic, Compute, Device};
 use measurand_models::transformer::{Config, Decoder};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -69,7 +69,7 @@ impl Case {
     }
 
     /// The greatest distance from an expected value.
-    fn error(&self, arithmetic: Arithmetic) -> f64 {
+    fn error(&self, compute: Compute) -> f64 {
         let copy = (!self.set.is_empty() || !self.unset.is_empty()).then(|| {
             changed(&self.model, |config| {
                 config.extend(self.set.clone());
@@ -79,13 +79,7 @@ impl Case {
         let folder = copy
             .as_ref()
             .map_or(tiny(&self.model), |copy| copy.path().into());
-        let values = self.run(
-            &folder,
-            Compute {
-                arithmetic,
-                ..Compute::default()
-            },
-        );
+        let values = self.run(&folder, compute);
         assert_eq!(values.len(), self.expected.len(), "{}", self.model);
         let errors = values
             .iter()
@@ -96,11 +90,11 @@ impl Case {
 }
 
 /// `tolerances` are for a cosine and for a log-probability.
-fn check(recording: &Path, arithmetic: Arithmetic, tolerances: [f64; 2]) {
+pub fn check(recording: &Path, device: Device, arithmetic: Arithmetic, tolerances: [f64; 2]) {
     let mut failures = Vec::new();
     for (line, case) in fs::read_to_string(recording).unwrap().lines().enumerate() {
         let case: Case = serde_json::from_str(case).unwrap();
-        let error = case.error(arithmetic);
+        let error = case.error(Compute { arithmetic, device });
         let report = format!(
             "line {}, {}, {arithmetic}: off by {error:.1e}",
             line + 1,
@@ -116,17 +110,32 @@ fn check(recording: &Path, arithmetic: Arithmetic, tolerances: [f64; 2]) {
 
 #[test]
 fn exact_arithmetic_matches_transformers() {
-    check(&tiny("expected.jsonl"), Arithmetic::Exact, [5e-6, 3e-5]);
+    check(
+        &tiny("expected.jsonl"),
+        Device::Cpu,
+        Arithmetic::Exact,
+        [5e-6, 3e-5],
+    );
 }
 
 #[test]
 fn fast_arithmetic_stays_close_to_transformers() {
-    check(&tiny("expected.jsonl"), Arithmetic::Fast, [5e-4, 5e-3]);
+    check(
+        &tiny("expected.jsonl"),
+        Device::Cpu,
+        Arithmetic::Fast,
+        [5e-4, 5e-3],
+    );
 }
 
 #[test]
 #[ignore = "needs the file from `record.py --published`, named in MEASURAND_PUBLISHED"]
 fn published_models_match_transformers() {
     let recording = env::var("MEASURAND_PUBLISHED").unwrap();
-    check(recording.as_ref(), Arithmetic::Exact, [2e-5, 1e-2]);
+    check(
+        recording.as_ref(),
+        Device::Auto,
+        Arithmetic::Exact,
+        [2e-5, 1e-2],
+    );
 }

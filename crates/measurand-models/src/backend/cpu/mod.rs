@@ -19,6 +19,7 @@ mod tests;
 use std::ops::Range;
 
 use measurand_metrics::progress::Progress;
+use rayon::prelude::*;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use self::attention::Relative;
@@ -32,8 +33,8 @@ use super::{
     Arithmetic, Attention, Backend, Compute, Device, Head, Heads, LinearWeights, Matches,
     NormWeights, Prediction,
 };
+use crate::Result;
 use crate::weights::{Affine, Matrix};
-use crate::{Error, Result};
 
 /// The most rows in a chunk. Reading the weights from memory then costs about 1% of the product,
 /// and the chunk's activations still fit in the last-level cache.
@@ -52,13 +53,8 @@ pub(crate) struct Cpu {
 }
 
 impl Cpu {
-    pub fn new(compute: Compute) -> Result<Self> {
-        match compute.device {
-            Device::Auto | Device::Cpu => Ok(Self::with(Simd::best(), compute.arithmetic)),
-            Device::Cuda => Err(Error::Input(
-                "this build has no CUDA back end; use --device cpu".into(),
-            )),
-        }
+    pub fn new(arithmetic: Arithmetic) -> Self {
+        Self::with(Simd::best(), arithmetic)
     }
 
     fn with(simd: Simd, arithmetic: Arithmetic) -> Self {
@@ -199,18 +195,28 @@ impl Backend for Cpu {
         head::predict(self, heads, targets)
     }
 
-    fn unit_vectors(&self, chunks: &[Tensor], rows: Range<usize>) -> Result<Option<Vectors>> {
-        let rows = rows.map(|index| Tensor::row_of(chunks, index));
-        let vectors = Vectors::new(rows, chunks.first().map_or(1, Tensor::width));
-        Ok(Some(vectors).filter(Vectors::is_finite))
+    fn unit_vectors(
+        &self,
+        chunks: &[Tensor],
+        spans: &[Range<usize>],
+    ) -> Result<Option<Vec<Vectors>>> {
+        let sentence = |rows: &Range<usize>| {
+            let rows = rows.clone().map(|index| Tensor::row_of(chunks, index));
+            let vectors = Vectors::new(rows, chunks.first().map_or(1, Tensor::width));
+            Some(vectors).filter(Vectors::is_finite)
+        };
+        Ok(spans.par_iter().map(sentence).collect())
     }
 
     fn join(parts: &[(&Vectors, Range<usize>)]) -> Vectors {
         Vectors::join(parts)
     }
 
-    fn best_matches(&self, candidate: &Vectors, reference: &Vectors) -> Result<Matches> {
-        matching::best_matches(self, candidate, reference)
+    fn best_matches(&self, pairs: &[[&Vectors; 2]]) -> Result<Vec<Matches>> {
+        let matches = pairs
+            .par_iter()
+            .map(|[candidate, reference]| matching::best_matches(self, candidate, reference));
+        matches.collect()
     }
 
     fn similarities(&self, candidate: &Vectors, reference: &Vectors) -> Result<Vec<f32>> {
