@@ -3,6 +3,7 @@
 mod bertscore;
 mod manual;
 mod pipelines;
+mod devices;
 mod support;
 
 mod classify;
