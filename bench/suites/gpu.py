@@ -63,15 +63,16 @@ def bertscore_cases(context: Context) -> Iterator[Case]:
         furthest = max(abs(one - other) for one, other in zip(exact, fast, strict=True))
         return f"a pair is at most {furthest:.1e} from exact"
 
-    for arithmetic in TORCH_TYPES:
+    for arithmetic, dtype in TORCH_TYPES.items():
         is_fast = arithmetic == "fast"
         score = f"""
-            sides = [open(path).read().splitlines() for path in {[str(hypotheses), str(references)]}]
+            paths = {str(hypotheses)!r}, {str(references)!r}
+            sides = [open(path).read().splitlines() for path in paths]
             with torch.autocast({DEVICE!r}, torch.float16, enabled={is_fast}):
                 scores = bert_score.score(*sides, model_type={ENCODER!r}, device={DEVICE!r})
             value = scores[2].double().mean()
         """
-        peer = python(f"bert-score, {TORCH_TYPES[arithmetic]}", "import bert_score, torch", score)
+        peer = python(f"bert-score, {dtype}", "import bert_score, torch", score)
         us = ours(command, arithmetic)
         yield Case(
             f"BERTScore, {ENCODER}, {PAIRS:,} pairs, {arithmetic}",
@@ -91,8 +92,8 @@ def llama_cases(context: Context, text: Path) -> Iterator[Case]:
     for arithmetic, dtype in TORCH_TYPES.items():
         score = f"""
             tokenizer = AutoTokenizer.from_pretrained({str(folder)!r})
-            model = AutoModelForCausalLM.from_pretrained({str(folder)!r}, torch_dtype=torch.{dtype})
-            model = model.to({DEVICE!r})
+            load = AutoModelForCausalLM.from_pretrained
+            model = load({str(folder)!r}, torch_dtype=torch.{dtype}).to({DEVICE!r})
             ids = tokenizer(open({str(text)!r}).read(), add_special_tokens=False).input_ids
             chunks = torch.tensor(ids[: len(ids) // {WINDOW} * {WINDOW}], device={DEVICE!r})
             with torch.inference_mode():
