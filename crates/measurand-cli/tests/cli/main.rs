@@ -1,9 +1,9 @@
 //! Tests of the real binary, a module a subject.
 
 mod bertscore;
+mod devices;
 mod manual;
 mod pipelines;
-mod devices;
 mod support;
 
 mod classify;

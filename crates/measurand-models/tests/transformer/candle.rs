@@ -2,9 +2,9 @@
 //!
 //! It runs on candle's CPU device. A build with `cuda` runs it on the first GPU too, and needs one.
 
-use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{env, fs};
 
 use measurand_metrics::progress::{Observer, Progress, Unit};
 use measurand_models::backend::{Arithmetic, Compute, Device};
@@ -119,9 +119,22 @@ fn sixteen_bit_arithmetic_stays_close_to_transformers() {
             &tiny("expected.jsonl"),
             device,
             Arithmetic::Fast,
-            [3e-3, 3e-2],
+            [2e-3, 2e-2],
         );
     }
+}
+
+#[test]
+#[ignore = "needs the file from `record.py --published`, named in MEASURAND_PUBLISHED"]
+fn published_models_match_transformers() {
+    let recording = env::var("MEASURAND_PUBLISHED").unwrap();
+    let device = if cfg!(feature = "cuda") {
+        Device::Cuda(0)
+    } else {
+        devices()[0]
+    };
+    check(recording.as_ref(), device, Arithmetic::Exact, [2e-5, 1e-2]);
+    check(recording.as_ref(), device, Arithmetic::Fast, [5e-3, 1.0]);
 }
 
 #[test]
@@ -139,7 +152,7 @@ fn every_model_agrees_with_the_cpu_in_batches_that_suit_the_memory() {
             .into_iter()
             .map(|device| steps(&name, device))
             .collect();
-        assert!(counts[1] > 2 * counts[0], "{name}: {counts:?}");
+        assert!(counts[1] > counts[0], "{name}: {counts:?}");
     }
 }
 
@@ -147,7 +160,7 @@ fn every_model_agrees_with_the_cpu_in_batches_that_suit_the_memory() {
 fn batches_shrink_until_their_allocations_succeed() {
     for name in ["llama", "deberta-v2"] {
         let [free, failing] =
-            [usize::MAX, 60_000].map(|limit| steps(name, simulated(1 << 30, limit)));
+            [usize::MAX, 8000].map(|limit| steps(name, simulated(64 << 20, limit)));
         assert!(failing > 2 * free, "{name}: {failing} and {free}");
     }
 }

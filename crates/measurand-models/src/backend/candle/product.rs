@@ -108,6 +108,8 @@ impl Operand {
 
 #[cfg(test)]
 mod tests {
+    use candle_core::IndexOp;
+
     use super::*;
 
     /// `gemmStridedBatched` as BLAS defines it, on operands that both lie in `storage`.
@@ -152,7 +154,7 @@ mod tests {
         for [rows, depth, columns] in [[3, 4, 5], [1, 4, 5], [3, 1, 5], [3, 4, 1], [1, 1, 1]] {
             for left in kinds(7, rows, depth)? {
                 for right in kinds(90, depth, columns)? {
-                    for (left, right) in [(left.get(1)?, right.get(1)?), (left.clone(), right)] {
+                    for (left, right) in [(left.i(1)?, right.i(1)?), (left.clone(), right)] {
                         let expected = left.contiguous()?.matmul(&right.contiguous()?)?;
                         let gemm = Gemm::new(left.layout(), right.layout())?;
                         assert_eq!(
