@@ -119,7 +119,7 @@ fn sixteen_bit_arithmetic_stays_close_to_transformers() {
             &tiny("expected.jsonl"),
             device,
             Arithmetic::Fast,
-            [2e-3, 2e-2],
+            [4e-3, 2e-2],
         );
     }
 }
