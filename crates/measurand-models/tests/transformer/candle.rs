@@ -158,7 +158,7 @@ fn every_model_agrees_with_the_cpu_in_batches_that_suit_the_memory() {
 
 #[test]
 fn batches_shrink_until_their_allocations_succeed() {
-    for name in ["llama", "deberta-v2"] {
+    for name in ["llama", "modernbert"] {
         let [free, failing] =
             [usize::MAX, 8000].map(|limit| steps(name, simulated(64 << 20, limit)));
         assert!(failing > 2 * free, "{name}: {failing} and {free}");
