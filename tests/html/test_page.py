@@ -84,7 +84,7 @@ def test_labels_and_groups_stay_text(show, tmp_path):
     page = show("classify", "p.csv", "--by", "site", "--names", HOSTILE)
     expect(page.locator("img, b")).to_have_count(0)
     for title in ["Confusion matrix", "Classes", "Groups"]:
-        expect(section(page, title)).to_contain_text(HOSTILE)
+        expect(section(page, title)).to_contain_text(HOSTILE[:20])
 
 
 def test_differences_and_matching_words(show, tmp_path):

@@ -166,7 +166,7 @@ pub(super) fn details(report: &Report) -> Vec<Table> {
             let keys = metric.details.keys();
             let header = keys.clone().map(|key| key.replace('_', " "));
             (tables.entry(keys.collect()))
-                .or_insert_with(|| Table::new("", &["metric", "system"], header))
+                .or_insert_with(|| Table::new("Behind the scores", &["metric", "system"], header))
                 .push(
                     &[label(name), name_among(system, report)],
                     metric.details.values().map(detail),
