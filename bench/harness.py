@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = os.environ.get("MEASURAND", str(ROOT / "target/release/measurand"))
+EXAMPLES = ROOT / "target/release/examples"
 # These make an up-to-date NumPy pick slow kernels, which would flatter us.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 # A contender runs again until it has had this many turns, or this many seconds.
@@ -57,6 +58,7 @@ class Case:
     interface: str
     ours: Contender
     peers: Sequence[Contender] = ()
+    """Other tools or, where there is none, a baseline."""
     target: float | None = None
     """The least wanted ratio of the fastest peer's time to ours."""
     tolerance: float = 1e-9
@@ -92,6 +94,16 @@ def process(
     return Contender(name, command, lambda output: (value(output) if value else None, None))
 
 
+def script(name: str, code: str) -> Contender:
+    """A Python script that prints its value, timed as a whole process."""
+    return process(name, sys.executable, "-c", textwrap.dedent(code), value=float)
+
+
+def rust(*arguments: str | Path) -> Contender:
+    """One call of our library, as `crates/measurand/examples/timed.rs` makes it."""
+    return self_timed("measurand", EXAMPLES / "timed", *arguments)
+
+
 def python(
     name: str, setup: str, timed: str, *, calls: int = 1, interpreter: str = sys.executable
 ) -> Contender:
@@ -120,11 +132,16 @@ def self_timed(name: str, *command: str | Path) -> Contender:
     return Contender(name, command, read)
 
 
+_turns: dict[tuple[str | Path, ...], list[Measurement]] = {}
+
+
 def measure(contender: Contender) -> Measurement:
+    """Rows that share a command share its measurement."""
+    turns = _turns.setdefault(tuple(contender.command), [])
     began = time.perf_counter()
-    turns = [_take_turn(contender)]
-    while len(turns) < MOST_TURNS and time.perf_counter() - began < ENOUGH_SECONDS:
-        turns.append(_take_turn(contender))
+    if not turns:
+        while len(turns) < MOST_TURNS and time.perf_counter() - began < ENOUGH_SECONDS:
+            turns.append(_take_turn(contender))
     seconds = min(turn.seconds for turn in turns)
     megabytes = max(turn.megabytes for turn in turns)
     return Measurement(contender.name, seconds, megabytes, turns[0].value)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import re
 import sys
 from pathlib import Path
 
 from harness import ROOT, Case, Context, agree, measure
 
 SUITES = sorted(path.stem for path in Path(__file__).with_name("suites").glob("[!_]*.py"))
-HEADER = "| work | through | time | memory | fastest peer | its time | ratio | target | remarks |"
+HEADER = "| work | through | time | memory | fastest peer, or baseline | its time | ratio | target | remarks |"
 
 
 def duration(seconds: float) -> str:
@@ -43,9 +44,9 @@ def row(case: Case) -> str:
     remarks += [f"{times(peer.seconds / ours.seconds)} {peer.name}" for peer in peers[1:]]
     for peer in peers:
         same = agree(ours, peer, case.tolerance)
-        if same is None:
-            remarks.append(f"value not compared with {peer.name}")
-        elif not same:
+        if same is None and ours.value is not None:
+            remarks.append(f"{peer.name} has no such value")
+        elif same is False:
             remarks.append(f"**{peer.name} gives {peer.value}, we give {ours.value}**")
     return "| " + " | ".join([*cells, "; ".join(remarks)]) + " |"
 
@@ -53,7 +54,7 @@ def row(case: Case) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("-k", default="", help="only rows whose name contains this")
+    parser.add_argument("-k", default="", help="only rows in whose name this pattern is found")
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
     parser.add_argument("--scratch", type=Path, default=ROOT / "target/bench")
     options = parser.parse_args()
@@ -64,7 +65,7 @@ def main() -> int:
     for suite in options.suites or SUITES:
         print(f"\n### {suite}\n\n{HEADER}\n{'|---' * 9}|", flush=True)
         for case in importlib.import_module(f"suites.{suite}").cases(context):
-            if options.k not in case.name:
+            if not re.search(options.k, f"{case.name}, {case.interface}"):
                 continue
             try:
                 print(row(case), flush=True)

@@ -12,10 +12,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import measurand as md
 import numpy as np
 from numpy.typing import NDArray
-
-import measurand as md
 
 Columns = dict[str, NDArray[Any]]
 COVERAGE = (0.93, 0.97)

@@ -1,7 +1,7 @@
 """BERTScore and perplexity, against their peers and against this CPU's f32 FMA peak.
 
-Our time is the whole process. A peer in Python is timed once its model is loaded, unless the row
-says otherwise. A share of the peak counts only useful work: no padding, masked attention, skipped
+A command is timed as a whole process. A call from Python or Rust, ours or a peer's, is timed once
+its model is loaded. A share of the peak counts only useful work: no padding, masked attention, skipped
 layers or repeated sentences.
 
 bert-score needs transformers 4, so it is a peer where BERT_SCORE_PYTHON names an interpreter that
@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (
+    EXAMPLES,
     ROOT,
     Case,
     Contender,
@@ -28,6 +29,7 @@ from harness import (
     measurand,
     process,
     python,
+    rust,
     self_timed,
 )
 from huggingface_hub import hf_hub_download
@@ -42,23 +44,27 @@ ROBERTA = "FacebookAI/roberta-large"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M"
 # Each encoder's layers, and its numbers of pairs of sentences and of full windows.
 ENCODERS = {
-    "bert-base-uncased": (9, 150, 6),
-    "distilbert-base-uncased": (5, 250, 10),
-    "xlm-roberta-base": (9, 250, 10),
-    "answerdotai/ModernBERT-base": (19, 100, 4),
+    "bert-base-uncased": (9, 100, 4),
+    "distilbert-base-uncased": (5, 150, 6),
+    "xlm-roberta-base": (9, 100, 4),
+    "answerdotai/ModernBERT-base": (19, 60, 2),
 }
 # Each decoder's numbers of sentences and of windows of 1024.
-DECODERS = {"gpt2": (200, 4), "EleutherAI/pythia-70m": (400, 8), SMOLLM: (200, 4)}
+DECODERS = {"gpt2": (100, 3), "EleutherAI/pythia-70m": (200, 6), SMOLLM: (100, 3)}
 # llama.cpp keeps keys and values in f16. Beside f32, this leaves room for fast arithmetic.
 TOLERANCES = {"transformers float32": 3e-4, "transformers bfloat16": 2e-2, "llama.cpp f32": 2e-3}
 
 
 @functools.cache
 def fma_peak() -> float:
-    """In operations a second, from the program that MEASURAND_FMA_PEAK names or cargo builds."""
-    example = ["cargo", "run", "-q", "--release", "-p", "measurand-models", "--example", "fma_peak"]
-    command = os.environ.get("MEASURAND_FMA_PEAK") or example
-    return 1e9 * float(subprocess.check_output(command, cwd=ROOT))
+    """In operations a second."""
+    return 1e9 * float(subprocess.check_output(EXAMPLES / "fma_peak"))
+
+
+def loaded(model: str, options: str, setup: str, call: str, metric: str) -> Contender:
+    """Our Python `call`, which has `model` at hand."""
+    load = f"import measurand as md; model = md.load_model({model!r}, {options}); {setup}"
+    return python("measurand", load, f"value = {call}[{metric!r}].value")
 
 
 def share_of_peak(operations: float) -> Callable[[Measurement], str]:
@@ -154,25 +160,34 @@ def bertscore(context: Context, model: Model, work: str, sides: list[list[str]])
     def through(runtime: str, name: str, *more: Path) -> Contender:
         return peer(name, "encoder.py", runtime, model.name, model.layers, *files, *more)
 
-    def case(arithmetic: str, peers: Sequence[Contender], target: float) -> Case:
+    def case(arithmetic: str, interface: str, peers: Sequence[Contender]) -> Case:
         flags = ["--model", model.name, "--layer", str(model.layers), "--arithmetic", arithmetic]
+        read = f"refs, hyps = (open(f).read().splitlines() for f in {list(map(str, files))})"
+        call = "md.text(references=refs, predictions=hyps, metrics='bertscore', model=model)"
+        options = f"layer={model.layers}, arithmetic={arithmetic!r}"
+        ours = {
+            "command": measurand("bertscore", "-r", *files, *flags, metric="bertscore"),
+            "Python": loaded(model.name, options, read, call, "bertscore"),
+            "Rust": rust("bertscore", model.name, *files),
+        }
         return Case(
             f"BERTScore, {model.name.split('/')[-1]}, {work}, {arithmetic}",
-            "command",
-            measurand("bertscore", "-r", *files, *flags, metric="bertscore"),
+            interface,
+            ours[interface],
             peers,
-            target,
+            target=1 if arithmetic == "exact" else 2,
             tolerance=1e-5 if arithmetic == "exact" else 5e-3,
             most_megabytes=model.megabytes(),
             remark=share_of_peak(operations),
         )
 
     if work != "200 WMT22 pairs":
-        yield case("exact", [through("f32", "transformers f32")], 1)
+        yield case("exact", "Python", [through("f32", "transformers f32")])
         return
     onnx = through("onnxruntime", "onnxruntime f32", context.scratch / "roberta-large.onnx")
-    yield case("exact", [onnx, *bert_score(files)], 1)
-    yield case("fast", [onnx] + [through("bf16", "transformers bf16")] * HAS_BF16, 2)
+    for interface in ("command", "Rust"):
+        yield case("exact", interface, [onnx, *bert_score(files)])
+    yield case("fast", "Python", [onnx] + [through("bf16", "transformers bf16")] * HAS_BF16)
 
 
 def bert_score(files: Sequence[Path]) -> list[Contender]:
@@ -205,13 +220,29 @@ def perplexity(context: Context, model: Model, wikitext: str) -> Iterator[Case]:
     short_name = model.name.split("/")[-1]
     tables = 2 if "pythia" in model.name else 1
 
-    def case(work: str, arguments: list[str | Path], peers: list[Contender], flop: float) -> Case:
+    def case(
+        work: str,
+        interface: str,
+        file: Path,
+        peers: list[Contender],
+        flop: float,
+        **options: object,
+    ) -> Case:
         arithmetic = "fast" if work.endswith("fast") else "exact"
-        flags = ["--model", model.name, "--arithmetic", arithmetic]
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        flags += ["--model", model.name, "--arithmetic", arithmetic]
+        read = f"text = open({str(file)!r}).read()"
+        texts = "[text]" if options else "text.splitlines()"
+        call = f"md.perplexity({texts}, model=model, **{options})"
+        ours = {
+            "command": measurand("perplexity", file, *flags, metric="perplexity"),
+            "Python": loaded(model.name, f"arithmetic={arithmetic!r}", read, call, "perplexity"),
+            "Rust": rust("perplexity", model.name, file),
+        }
         return Case(
             f"perplexity, {short_name}, {work}",
-            "command",
-            measurand("perplexity", *arguments, *flags, metric="perplexity"),
+            interface,
+            ours[interface],
             peers,
             target=2 if arithmetic == "fast" else 1,
             tolerance=max(TOLERANCES[peer.name] for peer in peers) if peers else 0,
@@ -225,28 +256,28 @@ def perplexity(context: Context, model: Model, wikitext: str) -> Iterator[Case]:
     lines = translations(context, sentences)[0]
     file = saved(context, f"{sentences} sentences.txt", "\n".join(lines) + "\n")
     flop = sum(model.decoding(length, length) for length in map(model.length, lines))
-    yield case(f"{sentences} sentences, exact", [file, "--lines"], [transformers(file, 0)], flop)
+    yield case(f"{sentences} sentences, exact", "Python", file, [transformers(file, 0)], flop)
 
     file = saved(context, f"{short_name} windows.txt", model.cut(wikitext, 1024 * windows))
     work, flop = f"{windows} windows of 1024", windows * model.decoding(1024, 1024)
     peers = [transformers(file, 1024)]
-    yield case(f"{work}, exact", [file, "--window", "1024"], peers, flop)
+    for interface in ["command", "Python", "Rust"] if model.name == "gpt2" else ["Python"]:
+        yield case(f"{work}, exact", interface, file, peers, flop, window=1024)
     if "pythia" in model.name:
         return
     peers = [transformers(file, 1024, "bfloat16")] if HAS_BF16 else peers
-    yield case(f"{work}, fast", [file, "--window", "1024"], peers, flop)
+    yield case(f"{work}, fast", "Python", file, peers, flop, window=1024)
 
     if shutil.which("llama-perplexity"):
         file = saved(context, f"{short_name} chunks.txt", model.cut(wikitext, 2100))
-        arguments: list[str | Path] = [file, "--window", "1024", "--protocol", "llama-cpp"]
         peers, flop = [llama_cpp(context, model, file)], 2 * model.decoding(1023, 511)
         for arithmetic in ("exact", "fast"):
-            yield case(f"llama.cpp's protocol, {arithmetic}", arguments, peers, flop)
+            work = f"llama.cpp's protocol, {arithmetic}"
+            yield case(work, "command", file, peers, flop, window=1024, protocol="llama-cpp")
     if model.name == SMOLLM:
         file = saved(context, f"{short_name} long.txt", model.cut(wikitext, 8192))
-        yield case(
-            "a window of 8192, exact", [file, "--window", "8192"], [], model.decoding(8192, 8192)
-        )
+        flop = model.decoding(8192, 8192)
+        yield case("a window of 8192, exact", "command", file, [], flop, window=8192)
 
 
 def llama_cpp(context: Context, model: Model, file: Path) -> Contender:

@@ -1,6 +1,6 @@
-"""BLEU, chrF, TER, ROUGE and WER.
+"""The text metrics but BERTScore.
 
-Peers are timed on lists of `str` that are already in memory, and so is our Python package. Our
+Peers are timed on lists of `str` that are already in memory, and so are our libraries. Our
 command is timed as a whole process, reading its files.
 """
 
@@ -13,13 +13,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Case, Contender, Context, measurand, process, python
+from harness import ROOT, Case, Contender, Context, measurand, process, python, rust
 
 Pair = tuple[str, str]
 
 ROUGE_TYPES = ["rouge1", "rouge2", "rougeL"]
 # Each peer's setup, and the expression that is timed.
-PEERS = {
+PEERS: dict[str, dict[str, tuple[str, str]]] = {
     "bleu": {
         "bleuscore": (
             "from bleuscore import compute; nested = [[r] for r in refs]",
@@ -49,6 +49,20 @@ PEERS = {
         ),
     },
     "wer": {"werx": ("import werx", "werx.wer(refs, hyps)")},
+    "cer": {"jiwer": ("import jiwer", "jiwer.cer(refs, hyps)")},
+    "chrf++": {
+        "sacrebleu": (
+            "import sacrebleu",
+            "sacrebleu.corpus_chrf(hyps, [refs], word_order=2).score",
+        )
+    },
+    "token_f1": {},
+}
+if not importlib.util.find_spec("sacrebleu_mojo"):
+    del PEERS["chrf"]["sacrebleu-mojo"]
+# bleuscore has no tokenizer for Chinese.
+CHINESE_BLEU = {
+    "sacrebleu": ("import sacrebleu", "sacrebleu.corpus_bleu(hyps, [refs], tokenize='zh').score")
 }
 TARGETS = {"bleu": 8, "chrf": 10, "ter": 100, "rouge": 3, "wer": 3}
 # The peers' ROUGE drops letters beyond ASCII, of which XSum has a few.
@@ -101,21 +115,41 @@ def in_python(name: str, text: Corpus, setup: str, expression: str) -> Contender
     return python(name, f"{read}\n{setup}", f"value = {expression}")
 
 
-def command(metrics: str, text: Corpus, *flags: str) -> Contender:
-    files = ("-r", text.references, text.hypotheses, "--input-format", "lines")
-    first = metrics.split(",")[0].replace("rouge", "rougeL")
-    return measurand("text", "-m", metrics, *files, "--no-intervals", *flags, metric=first)
+def arguments(metrics: str, text: Corpus) -> list[str | Path]:
+    return ["text", "-m", metrics, "-r", text.references, text.hypotheses, "--input-format=lines"]
 
 
-def against_peers(metric: str, text: Corpus, interface: str) -> Case:
-    ours = command(metric, text)
-    if interface == "Python":
-        call = f"md.text(predictions=hyps, references=refs, metrics=[{metric!r}], intervals=False)"
-        value = f"{call}[{metric.replace('rouge', 'rougeL')!r}].value"
-        ours = in_python("measurand", text, "import measurand as md", value)
-    peers = [in_python(name, text, *code) for name, code in PEERS[metric].items()]
-    name = f"{metric}, {text.segments:,} {text.name}"
-    return Case(name, interface, ours, peers, TARGETS[metric], TOLERANCES.get(metric, 1e-9))
+def reported(metric: str) -> str:
+    return metric.replace("rouge", "rougeL")
+
+
+def command(metrics: str, text: Corpus) -> Contender:
+    first = reported(metrics.split(",")[0])
+    return measurand(*arguments(metrics, text), "--no-intervals", metric=first)
+
+
+def against_peers(metric: str, text: Corpus, interfaces: Sequence[str]) -> Iterator[Case]:
+    call = f"md.text(predictions=hyps, references=refs, metrics=[{metric!r}], intervals=False)"
+    value = f"{call}[{reported(metric)!r}].value"
+    ours = {
+        "command": command(metric, text),
+        "Python": in_python("measurand", text, "import measurand as md", value),
+        "Rust": rust("text", reported(metric), text.references, text.hypotheses),
+    }
+    is_chinese_bleu = metric == "bleu" and "Chinese" in text.name
+    chosen = CHINESE_BLEU if is_chinese_bleu else PEERS[metric]
+    peers = [in_python(name, text, *code) for name, code in chosen.items()]
+    name, target = f"{metric}, {text.segments:,} {text.name}", TARGETS.get(metric, 2)
+    for interface in interfaces:
+        yield Case(name, interface, ours[interface], peers, target, TOLERANCES.get(metric, 1e-9))
+
+
+def tiny_files() -> Case:
+    reference, output = (ROOT / f"examples/ferry-{name}.txt" for name in ("ref", "new"))
+    sacrebleu = (sys.executable, "-m", "sacrebleu", reference, "-i", output, "-b", "-w", "12")
+    ours = measurand("bleu", "-r", reference, output, "--no-intervals", metric="bleu")
+    peers = [process("sacrebleu", *sacrebleu, value=float)]
+    return Case("bleu, 12 sentences, both as whole processes", "command", ours, peers, target=2)
 
 
 def paired_bootstrap(folder: Path) -> Case:
@@ -161,27 +195,36 @@ def cases(context: Context) -> Iterator[Case]:
     chinese = pairs(wmt / "en-zh", "ref.A.zh", "hyp.*")
     summaries = pairs(context.data / "xsum", "gold-test-sentences.txt", "ptgen-test-output.txt")
     speech = pairs(context.data / "librispeech", "test-clean.ref.txt", "test-clean.hyp.*")
-    jobs = [
+    usual = [
         ("bleu", "German sentences", german, 12_222),
-        ("bleu", "Russian sentences", russian, 12_222),
-        ("bleu", "German paragraphs", joined(german, 8), 1_528),
         ("chrf", "German sentences", german, 12_222),
+        ("ter", "German sentences", german, 2_037),
+        ("rouge", "summaries", summaries, 11_334),
+        ("wer", "utterances", speech, 13_100),
+    ]
+    others = [
+        ("bleu", "German sentences", german, 122_220),
+        ("bleu", "Russian sentences", russian, 12_222),
+        ("bleu", "Chinese sentences", chinese, 12_222),
+        ("bleu", "German paragraphs", joined(german, 8), 1_528),
         ("chrf", "Russian sentences", russian, 12_222),
         ("chrf", "Chinese sentences", chinese, 12_222),
         ("chrf", "German paragraphs", joined(german, 8), 1_528),
-        ("ter", "German sentences", german, 2_037),
-        ("ter", "German paragraphs", joined(german, 8), 32),
-        ("rouge", "summaries", summaries, 11_334),
+        ("chrf++", "German sentences", german, 2_037),
+        ("ter", "Russian sentences", russian, 2_037),
+        ("ter", "German paragraphs", joined(german, 8), 16),
+        ("rouge", "summaries", summaries, 113_340),
         ("rouge", "long summaries", joined(summaries, 8), 1_417),
-        ("wer", "utterances", speech, 13_100),
+        ("wer", "utterances", speech, 131_000),
         ("wer", "long utterances", joined(speech, 8), 1_638),
+        ("cer", "Chinese sentences", chinese, 12_222),
+        ("token_f1", "summaries", summaries, 11_334),
     ]
-    has_package = importlib.util.find_spec("measurand") is not None
-    for interface in ["command", "Python"] if has_package else ["command"]:
-        for metric, name, source, segments in jobs:
-            yield against_peers(metric, corpus(context, name, source, segments), interface)
-    if has_package:
-        yield one_pair(german[0])
+    for job in usual + others:
+        interfaces = ["command", "Python"] + ["Rust"] * (job in usual)
+        yield from against_peers(job[0], corpus(context, *job[1:]), interfaces)
+    yield tiny_files()
+    yield one_pair(german[0])
     yield paired_bootstrap(wmt / "de-en")
 
     transcript = corpus(context, "transcript", joined(speech, len(speech)), 1)
