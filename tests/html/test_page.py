@@ -76,7 +76,8 @@ def test_light_and_dark(show):
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
         return int(colour.removeprefix("rgb(").split(",")[0])
 
-    assert brightness("dark") < 64 < 192 < brightness("light")
+    assert brightness("dark") < 64
+    assert brightness("light") > 192
 
 
 def test_labels_and_groups_stay_text(show, tmp_path):

@@ -16,7 +16,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if path.exists()]
-ROWS = re.findall(r"^\| `(.+?)` \| `(.+)` \|$", (ROOT / "docs/migrating.md").read_text(), re.MULTILINE)
+ROWS = re.findall(
+    r"^\| `(.+?)` \| `(.+)` \|$", (ROOT / "docs/migrating.md").read_text(), re.MULTILINE
+)
 
 
 def blocks(page, language):
@@ -56,8 +58,14 @@ def test_replacements(theirs, ours, sentences):
         **vars(importlib.import_module("sklearn.metrics")),
         **dict(zip(["y", "pred"], draw.integers(0, 2, (2, 40)), strict=True)),
         **dict(zip(["p", "w"], draw.random((2, 40)), strict=True)),
-        "refs": refs, "hyps": hyps, "more": more, "ref": refs[0], "hyp": hyps[0],
-        "tags": [["B-X", "O", "B-Y"]], "guesses": [["B-X", "O", "O"]], "name": "roberta-large",
+        "refs": refs,
+        "hyps": hyps,
+        "more": more,
+        "ref": refs[0],
+        "hyp": hyps[0],
+        "tags": [["B-X", "O", "B-Y"]],
+        "guesses": [["B-X", "O", "O"]],
+        "name": "roberta-large",
     }
     imports = "import jiwer, sacrebleu, seqeval.metrics, measurand as md"
     exec(f"{imports}\nfrom rouge_score.rouge_scorer import RougeScorer", names)  # noqa: S102

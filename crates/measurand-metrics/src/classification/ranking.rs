@@ -348,8 +348,8 @@ impl Ranked for Weighed<'_> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
 
@@ -387,28 +387,33 @@ mod tests {
         ]
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn areas_and_influences_follow_their_definitions(drawn in prop::collection::vec((-6i32..6, any::<bool>()), 0..50)) {
-            let drawn = drawn.into_iter().chain([(0, true), (1, false)]);
-            let (scores, sides) = drawn.map(|(score, side)| (6.0 / f64::from(score) * if side { -1.0 } else { 1.0 }, side)).unzip();
+    #[test]
+    fn areas_and_influences_follow_their_definitions() {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        for count in 0..64 {
+            let drawn = (0..count).map(|_| (random.random_range(-6i32..6), random.random()));
+            let drawn = drawn.chain([(0, true), (1, false)]);
+            let (scores, sides) = drawn
+                .map(|(score, side)| (6.0 / f64::from(score) * if side { -1.0 } else { 1.0 }, side))
+                .unzip();
             let rows = Rows(scores, sides);
             let weights = vec![1.0; rows.0.len()];
             let expected = by_definition(&rows, &weights);
             let placement = Placement::new(&rows.0, &rows.1, Some(5));
             let weighed = placement.weigh(weights.clone());
-            for areas in [weighed.areas(), Sorted::new(std::slice::from_ref(&rows)).areas()] {
-                prop_assert!((areas.roc_auc().unwrap() - expected[0]).abs() < 1e-12);
-                prop_assert!((areas.average_precision().unwrap() - expected[1]).abs() < 1e-12);
+            for areas in [
+                weighed.areas(),
+                Sorted::new(std::slice::from_ref(&rows)).areas(),
+            ] {
+                assert!((areas.roc_auc().unwrap() - expected[0]).abs() < 1e-12);
+                assert!((areas.average_precision().unwrap() - expected[1]).abs() < 1e-12);
             }
             for (row, influence) in weighed.row_influences(&weighed.areas()).enumerate() {
                 let mut nudged = weights.clone();
                 nudged[row] += 1e-6;
                 let moved = by_definition(&rows, &nudged);
                 for area in 0..2 {
-                    prop_assert!(((moved[area] - expected[area]) / 1e-6 - influence[area]).abs() < 1e-5);
+                    assert!(((moved[area] - expected[area]) / 1e-6 - influence[area]).abs() < 1e-5);
                 }
             }
         }

@@ -48,7 +48,10 @@ impl Ngrams {
         self.count -= usize::from(last.is_some_and(|last| last.end as usize == tokens.len()));
         for ngram in &mut self.all[..self.count] {
             let class = classify(ngram.class, tokens[ngram.end as usize]);
-            *ngram = Occurrence { end: ngram.end + 1, class };
+            *ngram = Occurrence {
+                end: ngram.end + 1,
+                class,
+            };
         }
     }
 
@@ -99,9 +102,16 @@ pub struct ByClass {
 
 impl ByClass {
     /// Writes the clipped matches of each order from 1 on. Tokens are below `alphabet`.
-    pub fn count(&mut self, hypothesis: &[u32], references: &[Vec<u32>], alphabet: usize, matches: &mut [usize]) {
+    pub fn count(
+        &mut self,
+        hypothesis: &[u32],
+        references: &[Vec<u32>],
+        alphabet: usize,
+        matches: &mut [usize],
+    ) {
         self.hypothesis.start(hypothesis);
-        self.references.resize_with(references.len(), Ngrams::default);
+        self.references
+            .resize_with(references.len(), Ngrams::default);
         for (ngrams, tokens) in self.references.iter_mut().zip(references) {
             ngrams.start(tokens);
         }
@@ -129,10 +139,19 @@ impl ByClass {
     }
 
     /// Classes count down along the hypothesis, so a cell keeps its first by keeping the greatest.
-    fn extend_in_grid(&mut self, hypothesis: &[u32], references: &[Vec<u32>], alphabet: usize, classes: usize) {
+    fn extend_in_grid(
+        &mut self,
+        hypothesis: &[u32],
+        references: &[Vec<u32>],
+        alphabet: usize,
+        classes: usize,
+    ) {
         let grid = &mut self.grid;
         if grid.cells.len() < alphabet * classes || grid.base > u32::MAX / 2 {
-            *grid = Grid { cells: vec![0; (alphabet * classes).next_power_of_two()], base: 0 };
+            *grid = Grid {
+                cells: vec![0; (alphabet * classes).next_power_of_two()],
+                base: 0,
+            };
         }
         let (cells, base) = (grid.cells.as_mut_slice(), grid.base);
         let index = move |class: u32, token: u32| token as usize * classes + class as usize;
@@ -146,16 +165,22 @@ impl ByClass {
         });
         let cells = &*cells;
         for (ngrams, tokens) in self.references.iter_mut().zip(references) {
-            ngrams.extend(tokens, move |class, token| cells[index(class, token)].saturating_sub(base));
+            ngrams.extend(tokens, move |class, token| {
+                cells[index(class, token)].saturating_sub(base)
+            });
         }
     }
 
     fn extend_by_hashing(&mut self, hypothesis: &[u32], references: &[Vec<u32>]) {
         self.interner.reset();
         self.interner.with_room(self.hypothesis.count, |table| {
-            self.hypothesis.extend(hypothesis, |class, token| table.insert((class.into(), token.into())));
+            self.hypothesis.extend(hypothesis, |class, token| {
+                table.insert((class.into(), token.into()))
+            });
             for (ngrams, tokens) in self.references.iter_mut().zip(references) {
-                ngrams.extend(tokens, |class, token| table.find((class.into(), token.into())));
+                ngrams.extend(tokens, |class, token| {
+                    table.find((class.into(), token.into()))
+                });
             }
         });
     }

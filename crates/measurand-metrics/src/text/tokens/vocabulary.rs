@@ -232,7 +232,11 @@ impl Characters {
         let mut rest = text.chars();
         loop {
             // Eight ASCII characters at a time need no decoding.
-            let run = rest.as_str().as_bytes().first_chunk::<8>().filter(|run| run.is_ascii());
+            let run = rest
+                .as_str()
+                .as_bytes()
+                .first_chunk::<8>()
+                .filter(|run| run.is_ascii());
             if let Some(run) = run {
                 let (slots, mut kept) = (&mut slots[length..][..8], 0);
                 for &byte in run {
