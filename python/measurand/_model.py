@@ -22,13 +22,13 @@ class Model:
         self._options = options or {}
         self._native: _native.Model | None = None
 
-    def _loaded(self) -> _native.Model:
+    def _loaded(self, output: StrPath | None = None) -> _native.Model:
         if self._native is None:
             if self._files:
-                self._native = _native.Model.train_on_files(self._files, self._options)
+                self._native = _native.Model.train_on_files(self._files, output, self._options)
             elif self._sentences is not None:
                 corpus = Reader().column(self._sentences, "the corpus")
-                self._native = _native.Model.train(corpus, self._options)
+                self._native = _native.Model.train(corpus, output, self._options)
             else:
                 self._native = _native.Model.load(self._name, self._options)
         return self._native
@@ -37,10 +37,6 @@ class Model:
     def signature(self) -> str:
         """The fields of a metric's signature that identify the model."""
         return self._loaded().signature
-
-    def save(self, path: StrPath) -> None:
-        """Writes an n-gram model as an ARPA file, gzipped if `path` ends in `.gz`."""
-        self._loaded().save(path, self._files)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_native": None}
@@ -74,7 +70,5 @@ def ngram(corpus: StrPath | Values, *, output: StrPath | None = None, **options:
         raise TypeError(f"the corpus must be one column, not a {type(corpus).__name__}")
     else:
         model = Model(sentences=tuple(corpus), options=options)
-    model._loaded()
-    if output is not None:
-        model.save(output)
+    model._loaded(output)
     return model

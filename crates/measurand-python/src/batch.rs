@@ -18,6 +18,10 @@ use crate::keywords::Keywords;
 pub type KeyColumns = Option<(Option<Column>, Vec<Column>, Option<Column>)>;
 
 /// The data of one update.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each call, and it is not moved"
+)]
 pub enum Content {
     Rows {
         data: Data<'static>,

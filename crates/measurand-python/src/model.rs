@@ -1,10 +1,12 @@
 //! Models that are loaded once and shared by many calls.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use measurand::input::InputOptions;
 use measurand::output::Outputs;
-use measurand::perplexity::{LanguageModel, NgramFiles, NgramOptions, PerplexityOptions};
+use measurand::perplexity::{
+    Estimated, LanguageModel, NgramFiles, NgramOptions, PerplexityOptions,
+};
 use measurand::text::{BertScoreModel, BertScoreOptions};
 use measurand::{Error, NeuralOptions, Result, Run};
 use pyo3::prelude::*;
@@ -44,6 +46,21 @@ enum Kind {
 }
 
 impl Model {
+    /// Writes the estimate to any `output`, though never over one of its `sources`.
+    fn trained(
+        output: Option<PathBuf>,
+        sources: &[PathBuf],
+        run: &Run,
+        estimate: impl FnOnce() -> Result<Estimated>,
+    ) -> Result<Self> {
+        let file = output.map(|path| Outputs::new(sources).create(&path));
+        let (file, estimated) = (file.transpose()?, estimate()?);
+        if let Some(file) = file {
+            estimated.save(file, run)?;
+        }
+        Ok(Self(Kind::Language(estimated.into_model(run)?)))
+    }
+
     pub fn language_model(&self) -> Result<&LanguageModel> {
         match &self.0 {
             Kind::Language(model) => Ok(model),
@@ -104,7 +121,12 @@ impl Model {
 
     /// Estimates an n-gram model from sentences.
     #[staticmethod]
-    fn train(py: Python, corpus: Column, keywords: &Bound<PyDict>) -> PyResult<Self> {
+    fn train(
+        py: Python,
+        corpus: Column,
+        output: Option<PathBuf>,
+        keywords: &Bound<PyDict>,
+    ) -> PyResult<Self> {
         let mut keywords = Keywords::new(keywords)?;
         let (options, work) = (keywords.take::<NgramOptions>()?, keywords.take::<Work>()?);
         keywords.finish()?;
@@ -118,15 +140,20 @@ impl Model {
             let texts = (0..corpus.0.len())
                 .map(text)
                 .collect::<Result<Vec<_>, _>>()?;
-            Ok(Self(Kind::Language(LanguageModel::train(
-                &texts, &options, &run,
-            )?)))
+            Self::trained(output, &[], &run, || {
+                Estimated::from_texts(&texts, &options, &run)
+            })
         })
     }
 
     /// Estimates an n-gram model from files.
     #[staticmethod]
-    fn train_on_files(py: Python, files: Vec<PathBuf>, keywords: &Bound<PyDict>) -> PyResult<Self> {
+    fn train_on_files(
+        py: Python,
+        files: Vec<PathBuf>,
+        output: Option<PathBuf>,
+        keywords: &Bound<PyDict>,
+    ) -> PyResult<Self> {
         let mut keywords = Keywords::new(keywords)?;
         let corpus = NgramFiles {
             files,
@@ -137,15 +164,7 @@ impl Model {
         let work = keywords.take::<Work>()?;
         keywords.finish()?;
         work.run(py, LARGE, Run::default(), |run| {
-            Ok(Self(Kind::Language(corpus.train(&run)?)))
-        })
-    }
-
-    /// Writes an n-gram model as an ARPA file, though never over one of its `sources`.
-    fn save(&self, py: Python, path: PathBuf, sources: Vec<PathBuf>) -> PyResult<()> {
-        Work::default().run(py, LARGE, Run::default(), |run| {
-            let file = Outputs::new(&sources).create(Path::new(&path))?;
-            self.language_model()?.save(file, &run)
+            Self::trained(output, &corpus.files, &run, || corpus.estimate(&run))
         })
     }
 

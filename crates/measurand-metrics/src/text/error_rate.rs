@@ -65,7 +65,7 @@ impl ErrorRate {
 
     /// Both texts without the tokens that they begin and end with alike. Most of a good transcript
     /// is among those, and comparing bytes costs far less than numbering tokens.
-    fn differing<'a>(self, [first, second]: [&'a str; 2]) -> [&'a str; 2] {
+    fn differing(self, [first, second]: [&str; 2]) -> [&str; 2] {
         let is_boundary = |text: &str, position: usize| match self {
             Self::Words => text.as_bytes().get(position) == Some(&b' '),
             Self::Characters => text.is_char_boundary(position),

@@ -90,11 +90,6 @@ impl NgramModel {
         }
     }
 
-    /// Its n-grams and their weights.
-    pub fn tables(&self) -> &Tables {
-        &self.tables
-    }
-
     /// The length of its longest n-grams.
     pub fn order(&self) -> usize {
         self.longer.len() + 1

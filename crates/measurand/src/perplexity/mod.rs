@@ -32,9 +32,9 @@ pub use logits::Logits;
 pub use logprobs::LogProbabilities;
 pub use measurand_metrics::perplexity::Logit;
 pub use measurand_models::language_model::{Bos, Protocol};
-pub use model::LanguageModel;
+pub use model::{Estimated, LanguageModel};
 #[cfg(feature = "files")]
-pub use ngram_files::{Estimated, NgramFiles};
+pub use ngram_files::NgramFiles;
 pub use options::{LogBase, NgramOptions, PerplexityOptions, Smoothing};
 pub use tally::Perplexity;
 

@@ -69,20 +69,7 @@ impl LanguageModel {
         options: &NgramOptions,
         run: &Run,
     ) -> Result<Self> {
-        run.install(|| {
-            let mut corpus = Corpus::default();
-            for (index, text) in texts.iter().enumerate() {
-                run.progress.check()?;
-                let added = text
-                    .as_ref()
-                    .lines()
-                    .try_for_each(|line| corpus.add_sentence(line));
-                added.map_err(|error| Error::from(error).context(format!("train[{index}]")))?;
-            }
-            let (order, smoothing) = options.resolve()?;
-            let estimate = ngram::estimate(corpus, order, smoothing, &run.progress)?;
-            Self::estimated(format!("{order}-gram"), estimate, options)
-        })
+        Estimated::from_texts(texts, options, run)?.into_model(run)
     }
 
     /// Estimates an n-gram model from a file, each of whose lines is a sentence.
@@ -118,21 +105,6 @@ impl LanguageModel {
         !matches!(self.kind, Kind::Ngram(_))
     }
 
-    pub(super) fn estimated(
-        name: String,
-        estimate: Estimate,
-        options: &NgramOptions,
-    ) -> Result<Self> {
-        let mut model = Self::ngram(name, estimate.tables.into());
-        model.note = fallback_note(&estimate.fallback_orders);
-        model.signature += &match options.resolve()?.1 {
-            ngram::Smoothing::KneserNey => "|smooth:kneser-ney".to_owned(),
-            ngram::Smoothing::AddK(k) => format!("|smooth:add-k[{k}]"),
-            ngram::Smoothing::None => "|smooth:none".to_owned(),
-        };
-        Ok(model)
-    }
-
     pub(super) fn ngram(name: String, model: NgramModel) -> Self {
         let (order, fingerprint) = (model.order(), model.fingerprint());
         Self {
@@ -157,17 +129,63 @@ pub(super) fn names_a_file(name: &str) -> bool {
     }
 }
 
-pub(super) fn fallback_note(orders: &[usize]) -> Option<Note> {
-    let orders: Vec<_> = orders
-        .iter()
-        .map(|order| format!("{order}-grams"))
-        .collect();
-    let message = format!(
-        "The training text is too small or too regular to estimate Kneser-Ney discounts for {}, \
-         so those use 0.5, 1 and 1.5, as KenLM's --discount_fallback does.",
-        orders.join(", ")
-    );
-    (!orders.is_empty()).then(|| Note::new("discount-fallback", message))
+/// An n-gram model as an ARPA file lists it, which can be saved or made ready to score texts.
+#[derive(Debug)]
+pub struct Estimated {
+    pub(super) estimate: Estimate,
+    pub(super) name: String,
+    pub(super) smoothing: ngram::Smoothing,
+}
+
+impl Estimated {
+    /// Estimates a model from texts, each of whose lines is a sentence.
+    pub fn from_texts<S: AsRef<str> + Sync>(
+        texts: &[S],
+        options: &NgramOptions,
+        run: &Run,
+    ) -> Result<Self> {
+        let (order, smoothing) = options.resolve()?;
+        run.install(|| {
+            let mut corpus = Corpus::default();
+            for (index, text) in texts.iter().enumerate() {
+                run.progress.check()?;
+                let mut lines = text.as_ref().lines();
+                let added = lines.try_for_each(|line| corpus.add_sentence(line));
+                added.map_err(|error| Error::from(error).context(format!("train[{index}]")))?;
+            }
+            Ok(Self {
+                estimate: ngram::estimate(corpus, order, smoothing, &run.progress)?,
+                name: format!("{order}-gram"),
+                smoothing,
+            })
+        })
+    }
+
+    /// What its user should know.
+    pub fn note(&self) -> Option<Note> {
+        let orders = self.estimate.fallback_orders.iter();
+        let orders = Vec::from_iter(orders.map(|order| format!("{order}-grams")));
+        let message = format!(
+            "The training text is too small or too regular to estimate Kneser-Ney discounts for {}, \
+             so those use 0.5, 1 and 1.5, as KenLM's --discount_fallback does.",
+            orders.join(", ")
+        );
+        (!orders.is_empty()).then(|| Note::new("discount-fallback", message))
+    }
+
+    /// Indexes it for scoring, after which it can no longer be saved.
+    pub fn into_model(self, run: &Run) -> Result<LanguageModel> {
+        let note = self.note();
+        let index = run.install(|| Ok(self.estimate.tables.into()))?;
+        let mut model = LanguageModel::ngram(self.name, index);
+        model.note = note;
+        model.signature += &match self.smoothing {
+            ngram::Smoothing::KneserNey => "|smooth:kneser-ney".to_owned(),
+            ngram::Smoothing::AddK(k) => format!("|smooth:add-k[{k}]"),
+            ngram::Smoothing::None => "|smooth:none".to_owned(),
+        };
+        Ok(model)
+    }
 }
 
 #[cfg(not(all(feature = "files", feature = "neural")))]

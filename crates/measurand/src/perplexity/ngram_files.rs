@@ -7,15 +7,14 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use measurand_input::{Format, InputOptions, TextStream, names_from_paths};
-use measurand_models::ngram::{self, Corpus, Estimate, Tables};
+use measurand_models::ngram::{self, Corpus, Tables};
 
 use super::files::PerplexityFiles;
-use super::model::{Kind, LanguageModel, fallback_note};
+use super::model::{Estimated, LanguageModel};
 use super::options::NgramOptions;
 use super::reader::{Part, Reader};
 use crate::output::OutputFile;
 use crate::progress::Unit;
-use crate::report::Note;
 use crate::{Error, Result, Run};
 
 /// A corpus, and how an n-gram model is estimated from it.
@@ -46,45 +45,18 @@ impl NgramFiles {
             ..PerplexityFiles::default()
         };
         run.install(|| estimate(&files, &self.options, run))
-            .map(Estimated)
-    }
-
-    /// The same model, ready to score texts.
-    pub fn train(&self, run: &Run) -> Result<LanguageModel> {
-        let name = file_name(self.files.first().map_or(Path::new("-"), |first| first));
-        run.install(|| LanguageModel::estimated(name, self.estimate(run)?.0, &self.options))
     }
 }
 
-/// An n-gram model that can be written as an ARPA file.
-#[derive(Debug)]
-pub struct Estimated(Estimate);
-
 impl Estimated {
-    /// What its user should know.
-    pub fn note(&self) -> Option<Note> {
-        fallback_note(&self.0.fallback_orders)
-    }
-
     /// Writes it to `file`, gzipped if the name ends in `.gz`.
     pub fn save(&self, file: OutputFile, run: &Run) -> Result<()> {
-        save(&self.0.tables, file, run)
+        save(&self.estimate.tables, file, run)
     }
 
     /// Writes it to `output`, which errors call `name`. A reader that has had enough is no failure.
     pub fn write(&self, output: impl Write + Send, name: &Path, run: &Run) -> Result<()> {
-        write(&self.0.tables, output, name, run)
-    }
-}
-
-impl LanguageModel {
-    /// Writes an n-gram model to `file` as ARPA, gzipped if the name ends in `.gz`.
-    pub fn save(&self, file: OutputFile, run: &Run) -> Result<()> {
-        match &self.kind {
-            Kind::Ngram(model) => save(model.tables(), file, run),
-            #[cfg(feature = "neural")]
-            Kind::Transformer(_) => Err(Error::input("only an n-gram model can be saved")),
-        }
+        write(&self.estimate.tables, output, name, run)
     }
 }
 
@@ -113,7 +85,7 @@ fn write(tables: &Tables, output: impl Write + Send, name: &Path, run: &Run) -> 
     })
 }
 
-fn estimate(files: &PerplexityFiles, options: &NgramOptions, run: &Run) -> Result<Estimate> {
+fn estimate(files: &PerplexityFiles, options: &NgramOptions, run: &Run) -> Result<Estimated> {
     let (order, smoothing) = options.resolve()?;
     let mut corpus = Corpus::default();
     run.progress.start("counting", files.size(), Unit::Bytes);
@@ -134,7 +106,12 @@ fn estimate(files: &PerplexityFiles, options: &NgramOptions, run: &Run) -> Resul
         Ok(run.progress.advance(bytes.sum())?)
     })?;
     let estimate = ngram::estimate(corpus, order, smoothing, &run.progress);
-    estimate.map_err(|error| Error::from(error).context(files.paths()[0].display()))
+    let path = &files.paths()[0];
+    Ok(Estimated {
+        estimate: estimate.map_err(|error| Error::from(error).context(path.display()))?,
+        name: file_name(path),
+        smoothing,
+    })
 }
 
 /// The model of `--train`, which has the encoding of the `scored` files and, if it is a table, their text column.
@@ -160,7 +137,7 @@ pub(super) fn train(
     if files.text.is_some() && (!path.is_file() || files.open(path)?.format() == Format::Lines) {
         files.text = None;
     }
-    LanguageModel::estimated(file_name(path), estimate(&files, options, run)?, options)
+    estimate(&files, options, run)?.into_model(run)
 }
 
 pub(super) fn file_name(path: &Path) -> String {

@@ -49,7 +49,7 @@ impl Ngrams {
 fn by_position<B: Bits>(places: &[B], references: &[Vec<u32>], matches: &mut [usize]) {
     match matches.len() {
         ..=2 => claim::<B, 2>(places, references, matches),
-        ..=4 => claim::<B, 4>(places, references, matches),
+        3 | 4 => claim::<B, 4>(places, references, matches),
         _ => claim::<B, 6>(places, references, matches),
     }
 }
