@@ -22,6 +22,9 @@ impl Column {
     /// From a list or a tuple. Errors call it `name`.
     #[staticmethod]
     fn of_items(objects: &Bound<PyAny>, name: &str) -> PyResult<Self> {
+        if let Some(labels) = objects.cast().ok().and_then(items::labels) {
+            return Ok(Self(labels.named(name)));
+        }
         // Another thread could change a list while the GIL is released.
         let objects = match objects.cast::<PyList>() {
             Ok(list) => list.to_tuple(),

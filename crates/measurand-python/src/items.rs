@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use measurand::input::{Column, Texts, Values};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -117,6 +119,33 @@ pub fn column(objects: &Bound<PyTuple>, argument: &str, depth: usize) -> PyResul
         scalars(&items, argument)?
     };
     Ok(column.with_nulls(Vec::from_iter(items.iter().map(Item::is_null))))
+}
+
+/// A long list of a few short strings, such as labels, as their codes.
+///
+/// Strings lie scattered in memory, so reading each just once is most of the gain.
+pub fn labels(objects: &Bound<PyList>) -> Option<Column<'static>> {
+    const FEWEST_ROWS: usize = 1 << 14;
+    const MOST_LABELS: usize = 1 << 10;
+    const LONGEST: usize = 64;
+    if objects.len() < FEWEST_ROWS {
+        return None;
+    }
+    let mut labels = IndexSet::<String, RandomState>::default();
+    let mut codes = Vec::with_capacity(objects.len());
+    for object in objects {
+        let text = object.cast_exact::<PyString>().ok()?.to_str().ok()?;
+        let code = match labels.get_index_of(text) {
+            Some(code) => code,
+            None if labels.len() == MOST_LABELS || text.len() > LONGEST => return None,
+            None => labels.insert_full(text.to_owned()).0,
+        };
+        codes.push(code as u32);
+    }
+    Some(Column::new(Values::Dictionary {
+        codes: codes.into(),
+        entries: Arc::new(Vec::from_iter(labels).into()),
+    }))
 }
 
 fn all_of<Class: pyo3::PyTypeInfo, T>(objects: &Bound<PyTuple>) -> Option<Column<'static>>

@@ -202,6 +202,17 @@ impl Column<'_> {
         self.list_of(row, Some(Items::Any))
     }
 
+    /// The [numbers](Self::numbers) of a row's [list](Self::list), if it is one.
+    pub fn list_of_numbers(&self, row: usize) -> Result<Option<Vec<f64>>> {
+        let plain = match self.cell(row) {
+            Cell::Json(json) => number::parse_list(json),
+            Cell::Text(text) if !self.has_decimal_commas() => number::parse_list(&text),
+            _ => None,
+        };
+        let general = || self.list(row).map(|items| Ok(items.numbers()?.into()));
+        plain.map(Ok).or_else(general).transpose()
+    }
+
     /// A row as one text or, if it is a list, as several; nulls are left out. Text is taken for a
     /// list only in a CSV file or a sheet, and only if its items are quoted, so `[noise]` is text.
     pub fn texts(&self, row: usize) -> Result<Vec<Cow<'_, str>>> {

@@ -26,6 +26,20 @@ fn parse_spelled(text: &str, decimal_commas: bool) -> Option<f64> {
     fast_float2::parse(plain.chain(exponent.chars()).collect::<String>()).ok()
 }
 
+/// Reads a list of plain numbers between square brackets in one pass, as in `[-0.5, 2e-3]`.
+pub(super) fn parse_list(text: &str) -> Option<Vec<f64>> {
+    let (mut rest, mut numbers) = (text.as_bytes().strip_prefix(b"[")?, Vec::new());
+    loop {
+        rest = rest.trim_ascii_start();
+        let (number, length) = fast_float2::parse_partial(rest).ok()?;
+        numbers.push(number);
+        match &rest[length..] {
+            [b',', more @ ..] => rest = more,
+            end => return (end == b"]").then_some(numbers),
+        }
+    }
+}
+
 /// Whether `text` is like `1,234`, with `mark` for the comma.
 pub(crate) fn could_group_thousands(text: &str, mark: char) -> bool {
     let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
@@ -38,7 +52,15 @@ pub(crate) fn could_group_thousands(text: &str, mark: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{parse, parse_list};
+
+    #[test]
+    fn only_plain_lists_are_read_in_one_pass() {
+        assert_eq!(parse_list("[-0.5, 2e-3,7]"), Some(vec![-0.5, 0.002, 7.0]));
+        for text in ["[]", "[1, null]", "[1 2]", "[1]]", "[[1]]", "[1,", "1"] {
+            assert_eq!(parse_list(text), None, "{text}");
+        }
+    }
 
     #[test]
     fn spellings_of_a_half() {

@@ -1,9 +1,10 @@
 //! A token's log-probability from the logits of a whole vocabulary.
 
 use half::slice::HalfFloatSliceExt;
+use rten_simd::{Isa, SimdOp};
 
 /// Independent running values, which the compiler keeps in vector registers.
-const LANES: usize = 16;
+const LANES: usize = 32;
 /// One f32 sum over a whole vocabulary would move perplexity's fourth digit, so blocks add in f64.
 const BLOCK: usize = 16 * LANES;
 
@@ -31,14 +32,33 @@ impl Logit for f64 {
 
 impl Logit for f32 {
     fn exponential_sum(logits: &[f32]) -> (f64, f64) {
+        ExponentialSum(logits).dispatch()
+    }
+}
+
+/// Plain loops, compiled for each instruction set. Their result is the same on all.
+struct ExponentialSum<'a>(&'a [f32]);
+
+impl SimdOp for ExponentialSum<'_> {
+    type Output = (f64, f64);
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> (f64, f64) {
+        let Self(logits) = self;
         let greater = |most: f32, logit: f32| if logit > most { logit } else { most };
         let greatest = fold_lanes(logits, f32::NEG_INFINITY, greater);
         let greatest = greatest.into_iter().fold(f32::NEG_INFINITY, greater);
-        let block_sum = |block| fold_lanes(block, 0.0, |sum, logit| sum + exp(logit - greatest));
-        let sums = logits
-            .chunks(BLOCK)
-            .map(|block| block_sum(block).map(f64::from).iter().sum::<f64>());
-        (f64::from(greatest), sums.sum())
+        let mut sum = 0.0;
+        for block in logits.chunks(BLOCK) {
+            let lanes = fold_lanes(
+                block,
+                0.0,
+                #[inline(always)]
+                |sum, logit| sum + exp(logit - greatest),
+            );
+            sum += lanes.map(f64::from).iter().sum::<f64>();
+        }
+        (f64::from(greatest), sum)
     }
 }
 
@@ -59,7 +79,9 @@ fn fold_lanes(values: &[f32], start: f32, step: impl Fn(f32, f32) -> f32) -> [f3
     let mut lanes = [start; LANES];
     let (whole, rest) = values.as_chunks::<LANES>();
     for values in whole {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], values[lane]));
+        for (lane, &value) in lanes.iter_mut().zip(values) {
+            *lane = step(*lane, value);
+        }
     }
     lanes[0] = rest.iter().copied().fold(lanes[0], step);
     lanes

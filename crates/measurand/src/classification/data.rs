@@ -274,10 +274,8 @@ impl<'a> Matrix<'a> {
     fn flatten(&self, lists: &Column, rows: Range<usize>) -> Result<Vec<f64>> {
         let mut values = Vec::new();
         for row in rows {
-            match lists.list(row) {
-                Some(list) if list.len() == self.width => {
-                    values.extend_from_slice(&list.numbers()?)
-                }
+            match lists.list_of_numbers(row)? {
+                Some(list) if list.len() == self.width => values.extend(list),
                 None if lists.is_missing(row) => values.resize(values.len() + self.width, f64::NAN),
                 _ => {
                     return Err(self.error(

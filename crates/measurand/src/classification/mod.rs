@@ -144,7 +144,9 @@ impl Classification {
                 run.items.is_some(),
             )
         };
-        let counted = if rows <= piece {
+        let counted = if let Some(all) = count::integers::count(data, &shape, &self.options, run)? {
+            all
+        } else if rows <= piece {
             read(0)?
         } else {
             run.install(|| {

@@ -157,9 +157,8 @@ fn plain_list(column: &Column, row: usize) -> Option<Response> {
         ..Saved::default()
     };
     let tokens = column
-        .list(row)?
-        .numbers()
-        .ok()?
+        .list_of_numbers(row)
+        .ok()??
         .iter()
         .map(saved)
         .collect();

@@ -1,10 +1,11 @@
 //! Files joined by a key. Their chosen columns are held in memory.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use measurand_metrics::progress::Progress;
 use rayon::prelude::*;
 
@@ -67,52 +68,79 @@ impl File {
     fn cell(&self, column: usize, (part, row): Place) -> (&Column<'static>, usize) {
         (&self.parts[part as usize][column], row as usize)
     }
-
-    fn places(&self) -> impl Iterator<Item = Place> {
-        let rows = |(at, part): (u32, &Part)| (0..part[0].len() as u32).map(move |row| (at, row));
-        (0..).zip(&self.parts).flat_map(rows)
-    }
 }
 
 /// Every key of every file, in the order in which they are first seen.
 struct Keys<'f> {
-    keys: Vec<Cow<'f, str>>,
+    keys: IndexSet<Cow<'f, str>, RandomState>,
     places: Vec<Vec<Option<Place>>>,
 }
 
 impl<'f> Keys<'f> {
     fn index(files: &'f [File], plan: &Plan, progress: &Progress) -> Result<Self> {
-        let mut rows =
-            HashMap::with_capacity(files[0].parts.iter().map(|part| part[0].len()).sum());
-        let (mut keys, mut all) = (Vec::new(), Vec::new());
+        let rows = files[0].parts.iter().map(|part| part[0].len()).sum();
+        let mut all = Self {
+            keys: IndexSet::with_capacity_and_hasher(rows, RandomState::default()),
+            places: Vec::new(),
+        };
         for (file, at) in files.iter().zip(&plan.keys) {
-            let mut places = vec![None; keys.len()];
-            for place in file.places() {
-                progress.check()?;
-                let (column, row) = file.cell(at.column, place);
-                let id = key(column, row);
-                if id.is_empty() {
-                    return Err(column.error(row, "the key (--id) is empty"));
-                }
-                let joined = *rows.entry(id).or_insert_with_key(|id| {
-                    keys.push(id.clone());
-                    places.push(None);
-                    keys.len() - 1
-                });
-                if let Some(earlier) = places[joined].replace(place) {
-                    let (first, first_row) = file.cell(at.column, earlier);
-                    let (id, first) = (excerpt(&keys[joined]), first.place(first_row));
-                    return Err(column.error(
-                        row,
-                        format!("duplicate key {id} (--id); it is also at {first}"),
-                    ));
+            all.add(file, at.column, progress)?;
+        }
+        for places in &mut all.places {
+            places.resize(all.keys.len(), None);
+        }
+        Ok(all)
+    }
+
+    fn add(&mut self, file: &'f File, column: usize, progress: &Progress) -> Result<()> {
+        // Looking keys up waits for memory, so it is done apart, on all threads.
+        let columns = file.parts.par_iter().map(|part| &part[column]);
+        let known: Vec<_> = columns.map(|ids| self.find(ids)).collect();
+        let mut places = vec![None; self.keys.len()];
+        for ((index, part), known) in (0..).zip(&file.parts).zip(known) {
+            progress.check()?;
+            let ids = &part[column];
+            for row in 0..ids.len() {
+                let joined = match known.get(row) {
+                    Some(&Some(joined)) => joined,
+                    _ => self.insert(ids, row)?,
+                };
+                places.resize(self.keys.len(), None);
+                if let Some(earlier) = places[joined].replace((index, row as u32)) {
+                    let (first, first_row) = file.cell(column, earlier);
+                    let (id, first) = (excerpt(&self.keys[joined]), first.place(first_row));
+                    let problem = format!("duplicate key {id} (--id); it is also at {first}");
+                    return Err(ids.error(row, problem));
                 }
             }
-            all.push(places);
         }
-        all.iter_mut()
-            .for_each(|places| places.resize(keys.len(), None));
-        Ok(Self { keys, places: all })
+        self.places.push(places);
+        Ok(())
+    }
+
+    /// The index of each key that an earlier file has, or nothing if there is no such file.
+    fn find(&self, ids: &Column) -> Vec<Option<usize>> {
+        let rows = if self.keys.is_empty() { 0 } else { ids.len() };
+        let (mut next, mut is_in_order) = (0, false);
+        let find = |row| {
+            // Files are often in the same order, which needs no hashing.
+            let id = key(ids, row);
+            let found = match is_in_order && self.keys.get_index(next) == Some(&id) {
+                true => Some(next),
+                false => self.keys.get_index_of(&*id),
+            };
+            is_in_order = found == Some(next);
+            next = found.map_or(next, |index| index + 1);
+            found
+        };
+        (0..rows).map(find).collect()
+    }
+
+    fn insert(&mut self, ids: &'f Column, row: usize) -> Result<usize> {
+        match key(ids, row) {
+            id if id.is_empty() => Err(ids.error(row, "the key (--id) is empty")),
+            id => Ok(self.keys.insert_full(id).0),
+        }
     }
 
     /// For each file that lacks keys among `rows`, a sentence that names them.

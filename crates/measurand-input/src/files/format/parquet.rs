@@ -12,6 +12,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
 };
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::ChunkReader;
 use serde_json::Value;
 
@@ -23,6 +24,8 @@ use crate::{Column, Error, Format, Result, excerpt};
 /// A group with more rows or bytes is decoded by one thread, and its batches are handed out.
 const LARGE_GROUP_ROWS: i64 = 1 << 18;
 const LARGE_GROUP_BYTES: i64 = 8 << 20;
+/// A dictionary of labels takes fewer bytes than this, and one of sentences more.
+const SMALL_DICTIONARY: u64 = 1 << 14;
 const BATCH_ROWS: i64 = 1 << 14;
 const BATCH_BYTES: i64 = 512 << 10;
 
@@ -36,7 +39,7 @@ pub(super) fn open(bytes: ByteStream) -> Result<Opened> {
         Some(memory) => ArrowReaderMetadata::load(memory, ArrowReaderOptions::new()),
         None => ArrowReaderMetadata::load(&reopen(&file)?, ArrowReaderOptions::new()),
     };
-    let metadata = metadata.map_err(|error| unreadable(&file, error))?;
+    let metadata = with_dictionaries(metadata.map_err(|error| unreadable(&file, error))?);
     let fields = metadata.schema().fields();
     let names = fields.iter().map(|field| field.name().clone()).collect();
     let schema = Schema {
@@ -57,6 +60,26 @@ pub(super) fn open(bytes: ByteStream) -> Result<Opened> {
         }),
         schema,
     })
+}
+
+/// Has text with few distinct values read as the codes that the file holds, and not spelled out.
+fn with_dictionaries(plain: ArrowReaderMetadata) -> ArrowReaderMetadata {
+    let (file, leaves) = (plain.metadata(), plain.parquet_schema());
+    let is_small = |chunk: &ColumnChunkMetaData| {
+        let start = chunk.dictionary_page_offset();
+        start.is_some_and(|start| chunk.data_page_offset().abs_diff(start) < SMALL_DICTIONARY)
+    };
+    let mut fields = plain.schema().fields().to_vec();
+    for leaf in 0..leaves.num_columns() {
+        let field = &mut fields[leaves.get_column_root_idx(leaf)];
+        let mut chunks = file.row_groups().iter().map(|group| group.column(leaf));
+        if field.data_type().is_string() && chunks.all(is_small) {
+            let coded = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+            Arc::make_mut(field).set_data_type(coded);
+        }
+    }
+    let options = ArrowReaderOptions::new().with_schema(arrow_schema::Schema::new(fields).into());
+    ArrowReaderMetadata::try_new(Arc::clone(file), options).unwrap_or(plain)
 }
 
 /// A record with the schema's nesting, against which dotted paths are resolved.

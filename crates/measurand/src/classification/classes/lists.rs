@@ -5,56 +5,79 @@ use measurand_metrics::classification::spans::{Prefix, TagScheme, parse_tag, spa
 
 use super::seen::used_answers;
 use crate::classification::Options;
-use crate::classification::count::{Counted, MISSING};
+use crate::classification::count::{Counted, MISSING, of_columns};
 use crate::{Error, Result};
 
-/// Each multilabel answer as its labels, and the labels of any indicators.
-///
-/// A list such as `[0, 1, 0]` is a row of indicators.
-pub fn label_sets(counted: &Counted, options: &Options) -> Result<(Vec<Vec<String>>, Vec<String>)> {
-    let names = &counted.names;
-    let [truth, predicted] = used_answers(counted, options);
-    let written = names.lists.iter().enumerate().map(|(code, list)| {
-        let is_used = code != MISSING as usize && (truth[code] || predicted[code]);
-        is_used.then(|| {
-            list.iter()
-                .map(|&label| names.labels[label as usize].as_str())
-                .collect::<Vec<_>>()
-        })
-    });
-    let written: Vec<Option<Vec<&str>>> = written.collect();
-    let used = || written.iter().flatten();
-    let is_binary = |list: &[&str]| list.iter().all(|&label| label == "0" || label == "1");
-    // The labels 0 and 1 look like two indicators, so pairs are those only if all lists could be.
-    let pairs_are_indicators = used().all(|list| list.len() == 2 && is_binary(list))
-        && used().any(|list| *list != ["0", "1"]);
-    let is_indicators = |list: &[&str]| is_binary(list) && (list.len() > 2 || pairs_are_indicators);
+/// The multilabel answers that the scored rows have.
+#[derive(Default)]
+pub struct LabelSets {
+    /// The labels that were written, and then those of any indicators.
+    pub labels: Vec<String>,
+    /// The number of indicators in a list such as `[0, 1, 0]`, or 0 if there is no such list.
+    pub indicators: usize,
+    /// Each answer, as indices into `labels`.
+    pub sets: Vec<Vec<u32>>,
+}
 
-    let mut widths = used().filter(|list| is_indicators(list)).map(Vec::len);
-    let width = widths.next();
-    if let (Some(width), Some(other)) = (width, widths.find(|&other| Some(other) != width)) {
-        return Err(Error::input(format!(
-            "some lists hold {width} indicators (0 or 1) and others {other}; each needs one for every label"
-        )));
+impl LabelSets {
+    pub fn new(counted: &Counted, options: &Options) -> Result<Self> {
+        let names = &counted.names;
+        let [truth, predicted] = used_answers(counted, options);
+        let written = names.lists.iter().enumerate().map(|(code, list)| {
+            let is_used = code != MISSING as usize && (truth[code] || predicted[code]);
+            is_used.then_some(list.as_slice())
+        });
+        let used = || written.clone().flatten();
+        let [zero, one] = ["0", "1"].map(|digit| {
+            let code = names.labels.get_index_of(digit);
+            code.map_or(MISSING, |code| code as u32)
+        });
+        let is_binary = |list: &[u32]| list.iter().all(|&label| label == zero || label == one);
+        // The labels 0 and 1 look like two indicators, so pairs are those only if all lists could be.
+        let pairs_are_indicators = used().all(|list| list.len() == 2 && is_binary(list))
+            && used().any(|list| list != [zero, one]);
+        let is_indicators =
+            |list: &[u32]| is_binary(list) && (list.len() > 2 || pairs_are_indicators);
+
+        let mut widths = used().filter(|list| is_indicators(list)).map(<[_]>::len);
+        let indicators = widths.next().unwrap_or(0);
+        if let Some(other) = widths.find(|&other| other != indicators) {
+            return Err(Error::input(format!(
+                "some lists hold {indicators} indicators (0 or 1) and others {other}; each needs one for every label"
+            )));
+        }
+        let set = |list: &[u32]| match is_indicators(list) {
+            true => {
+                let columns = (names.labels.len() as u32..).zip(list);
+                columns
+                    .filter(|(_, value)| **value == one)
+                    .map(|(column, _)| column)
+                    .collect()
+            }
+            false => list.to_vec(),
+        };
+        let labels = names.labels.iter().map(|label| options.fold(label).into());
+        Ok(Self {
+            labels: labels.chain(of_columns(&[], indicators, options)).collect(),
+            indicators,
+            sets: written.map(|list| set(list.unwrap_or_default())).collect(),
+        })
     }
-    let columns = width.map(|width| crate::classification::count::of_columns(&[], width, options));
-    let labels = |list: &Option<Vec<&str>>| match (list, &columns) {
-        (Some(list), Some(columns)) if is_indicators(list) => list
-            .iter()
-            .zip(columns)
-            .filter(|set| *set.0 == "1")
-            .map(|set| set.1.clone())
-            .collect(),
-        (list, _) => list
-            .iter()
-            .flatten()
-            .map(|label| options.fold(label).into_owned())
-            .collect(),
-    };
-    Ok((
-        written.iter().map(labels).collect(),
-        columns.unwrap_or_default(),
-    ))
+
+    /// The labels of the answers whose codes are `wanted`, each once.
+    pub fn labels_of(&self, wanted: impl Fn(usize) -> bool) -> Vec<String> {
+        let mut is_held = vec![false; self.labels.len()];
+        for (_, set) in self.sets.iter().enumerate().filter(|set| wanted(set.0)) {
+            set.iter().for_each(|&label| is_held[label as usize] = true);
+        }
+        let held = self.labels.iter().zip(is_held).filter(|label| label.1);
+        held.map(|label| label.0.clone()).collect()
+    }
+
+    /// The labels of the indicators.
+    pub fn columns(&self) -> &[String] {
+        &self.labels[self.labels.len() - self.indicators..]
+    }
 }
 
 /// The type of a tag's span, if it has one.

@@ -14,6 +14,7 @@ use measurand_metrics::classification::summary::{Answer, Scheme};
 use super::Options;
 use super::count::{Counted, MISSING, Shape};
 use crate::{Error, Result};
+use lists::LabelSets;
 pub(super) use seen::{Seen, some_of};
 
 /// The classes, and what each code of the counts means in their terms.
@@ -44,7 +45,7 @@ pub(super) struct Classes {
 struct Draft {
     /// What each label's class is called.
     of_label: Vec<String>,
-    sets: Vec<Vec<String>>,
+    sets: LabelSets,
     /// The truth's classes, sorted.
     truth: Vec<String>,
     /// Every class, sorted.
@@ -81,16 +82,10 @@ impl Draft {
             ..Self::default()
         };
         if options.multilabel {
-            let (sets, columns) = lists::label_sets(counted, options)?;
+            let sets = LabelSets::new(counted, options)?;
             let [is_true, _] = seen::used_answers(counted, options);
-            draft.truth = sorted(
-                sets.iter()
-                    .zip(is_true)
-                    .filter(|set| set.1)
-                    .flat_map(|set| set.0)
-                    .cloned(),
-            );
-            draft.all = sets.iter().flatten().chain(&columns).cloned().collect();
+            draft.truth = sorted(sets.labels_of(|answer| is_true[answer]));
+            draft.all = [&sets.labels_of(|_| true), sets.columns()].concat();
             draft.all.extend(
                 counted
                     .shape
@@ -253,10 +248,11 @@ impl Classes {
         let codes = |classes: &Vec<String>| -> Vec<u32> {
             classes.iter().map(|name| find(name).unwrap_or(0)).collect()
         };
-        let set = |labels: &Vec<String>| {
+        let of_member = Vec::from_iter(draft.sets.labels.iter().map(find));
+        let set = |labels: &Vec<u32>| {
             let mut set: Vec<u32> = labels
                 .iter()
-                .filter_map(find)
+                .filter_map(|&label| of_member[label as usize])
                 .filter(|&class| (class as usize) < scored)
                 .collect();
             set.sort_unstable();
@@ -279,7 +275,7 @@ impl Classes {
                 beta: options.beta.unwrap_or(1.0),
             },
             of_label: codes(&draft.of_label),
-            sets: draft.sets.iter().map(set).collect(),
+            sets: draft.sets.sets.iter().map(set).collect(),
             prefixes: counted
                 .names
                 .labels

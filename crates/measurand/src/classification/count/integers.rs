@@ -1,64 +1,84 @@
 //! The commonest large job in memory, two columns of small class numbers, at the speed of reading them.
 
-use std::ops::Range;
-
 use measurand_input::{Column, Values};
+use rayon::prelude::*;
 
-use super::Counted;
 use super::cells::{PREDICTED, TRUTH};
+use super::{Counted, Shape};
 use crate::classification::{Answers, Data, Options};
+use crate::{Result, Run};
 
 /// Class numbers fit in this many bits, so that the table of counts stays in the cache.
 const BITS: u32 = 7;
 const CHUNK: usize = 1024;
+/// The rows that one thread counts into one table.
+const PIECE: usize = 1 << 19;
 /// With fewer rows, clearing the table costs more than it saves.
 const FEWEST_ROWS: usize = 1 << 14;
 
 type Table = [u32; 1 << (2 * BITS)];
 
-/// Counts `rows` and returns true, if they are nothing but such pairs.
-pub fn count(data: &Data, rows: Range<usize>, counted: &mut Counted, options: &Options) -> bool {
-    let shape = &counted.shape;
+/// The counts of all rows, if they are nothing but such pairs.
+pub fn count(data: &Data, shape: &Shape, options: &Options, run: &Run) -> Result<Option<Counted>> {
     let is_bare = shape.is_plain()
         && !shape.has_frequencies
         && !shape.has_groups
         && shape.score_width == 0
         && !options.multilabel
-        && !options.spans;
-    let table = match (&data.truth, &data.systems[..]) {
-        (Answers::Labels(truth), [system]) if is_bare && rows.len() >= FEWEST_ROWS => {
-            match &system.predictions {
-                Some(Answers::Labels(predicted)) => table_of(truth, predicted, rows),
-                _ => None,
-            }
+        && !options.spans
+        && run.items.is_none();
+    let (Answers::Labels(truth), [system]) = (&data.truth, &data.systems[..]) else {
+        return Ok(None);
+    };
+    let totals = match &system.predictions {
+        Some(Answers::Labels(predicted)) if is_bare && truth.len() >= FEWEST_ROWS => {
+            run.install(|| Ok(totals_of(truth, predicted)))?
         }
         _ => None,
     };
-    let Some(table) = table else { return false };
+    let Some(totals) = totals else {
+        return Ok(None);
+    };
+    let mut counted = Counted::new(shape.clone());
+    counted.rows = truth.len() as u64;
     let mut codes = [None; 1 << BITS];
     let mut key = [0; PREDICTED + 1];
-    for (pair, &count) in table.iter().enumerate().filter(|cell| *cell.1 > 0) {
+    for (pair, &count) in totals.iter().enumerate().filter(|cell| *cell.1 > 0) {
         [key[TRUTH], key[PREDICTED]] = [pair >> BITS, pair % (1 << BITS)].map(|class| {
             *codes[class].get_or_insert_with(|| counted.names.label(&class.to_string(), options))
         });
         if !options.ignores(&counted.names.labels[key[TRUTH] as usize]) {
-            counted.cells.add(&key, count.into(), count.into());
+            counted.cells.add(&key, count, count as f64);
         }
     }
-    true
+    Ok(Some(counted))
 }
 
-fn table_of(truth: &Column, predicted: &Column, rows: Range<usize>) -> Option<Box<Table>> {
+fn totals_of(truth: &Column, predicted: &Column) -> Option<Vec<u64>> {
     if truth.nulls().is_some() || predicted.nulls().is_some() {
         return None;
     }
-    let (truth, predicted) = (truth.slice(rows.clone()), predicted.slice(rows));
     match (truth.values(), predicted.values()) {
-        (Values::I64(truth), Values::I64(predicted)) => count_pairs(truth, predicted),
-        (Values::I32(truth), Values::I32(predicted)) => count_pairs(truth, predicted),
-        (Values::U8(truth), Values::U8(predicted)) => count_pairs(truth, predicted),
+        (Values::I64(truth), Values::I64(predicted)) => count_pieces(truth, predicted),
+        (Values::I32(truth), Values::I32(predicted)) => count_pieces(truth, predicted),
+        (Values::U8(truth), Values::U8(predicted)) => count_pieces(truth, predicted),
         _ => None,
     }
+}
+
+fn count_pieces<T: Copy + Into<i64> + Sync>(truth: &[T], predicted: &[T]) -> Option<Vec<u64>> {
+    let pieces = truth.par_chunks(PIECE).zip(predicted.par_chunks(PIECE));
+    let tables = pieces.map(|(truth, predicted)| {
+        Some(Vec::from_iter(
+            count_pairs(truth, predicted)?.map(u64::from),
+        ))
+    });
+    tables.try_reduce_with(|mut sum, table| {
+        sum.iter_mut()
+            .zip(table)
+            .for_each(|(sum, count)| *sum += count);
+        Some(sum)
+    })?
 }
 
 fn count_pairs<T: Copy + Into<i64>>(truth: &[T], predicted: &[T]) -> Option<Box<Table>> {

@@ -2,7 +2,7 @@
 
 pub(super) mod cells;
 mod encode;
-mod integers;
+pub(super) mod integers;
 mod names;
 mod numbers;
 mod read;

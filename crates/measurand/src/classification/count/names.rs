@@ -100,11 +100,7 @@ impl Names {
                 return Err(column.error(row, not_a_tag(tag)).into());
             }
         }
-        Ok(if list.contains(&MISSING) {
-            MISSING
-        } else {
-            self.add_list(list)
-        })
+        Ok(self.add_list(&list))
     }
 
     /// The code of a label, which may be [`MISSING`] unless the options name it.
@@ -125,8 +121,13 @@ impl Names {
         intern_text(&mut self.labels, name)
     }
 
-    pub fn add_list(&mut self, labels: Vec<u32>) -> u32 {
-        intern(&mut self.lists, labels)
+    /// The code of a list, which is [`MISSING`] if any of its labels is.
+    pub fn add_list(&mut self, labels: &[u32]) -> u32 {
+        if labels.contains(&MISSING) {
+            return MISSING;
+        }
+        let known = self.lists.get_index_of(labels).map(|code| code as u32);
+        known.unwrap_or_else(|| intern(&mut self.lists, labels.to_vec()))
     }
 
     /// The labels of a list, or of text that separates them: tags by spaces, others by `,`, `;` or `|`.
@@ -194,8 +195,10 @@ impl Names {
         };
         self.has_digits |= other.has_digits;
         let labels = add(&mut self.labels, other.labels);
-        let recode = |list: Vec<u32>| {
-            self.add_list(list.into_iter().map(|code| labels[code as usize]).collect())
+        let recode = |mut list: Vec<u32>| {
+            list.iter_mut()
+                .for_each(|code| *code = labels[*code as usize]);
+            intern(&mut self.lists, list)
         };
         let lists = other.lists.into_iter().map(recode).collect();
         Recoding {

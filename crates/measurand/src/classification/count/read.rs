@@ -10,7 +10,7 @@ use measurand_metrics::classification::summary::Answer;
 use super::cells::{BAND, CLUSTER, Finder, GROUP, PREDICTED, TRUTH};
 use super::encode::Encoder;
 use super::numbers::{ABSENT, INCOMPLETE, Numbers};
-use super::{Block, Counted, MISSING, Names, Shape, integers, names};
+use super::{Block, Counted, MISSING, Names, Shape, names};
 use crate::classification::{Answers, Data, Matrix, Missing, Options};
 use crate::{Error, Result};
 
@@ -34,9 +34,6 @@ pub fn read(
         rows: rows.len() as u64,
         ..Counted::new(shape.clone())
     };
-    if !for_items && integers::count(data, rows.clone(), &mut counted, options) {
-        return Ok(counted);
-    }
     let numbers = Numbers::read(data, rows.clone(), shape)?;
     let keeps_rows = for_items || shape.score_width > 0;
     let cells = Reader {
@@ -150,31 +147,27 @@ impl<'c> AnswerEncoder<'c> {
         };
         let mut values = Vec::new();
         matrix.read(rows.clone(), &mut values)?;
-        let mut lists = vec![Vec::new(); rows.len()];
-        for (index, (column, label)) in values.chunks_exact(rows.len()).zip(labels).enumerate() {
-            let label = names.column_label(label);
-            for (row, &value) in column
-                .iter()
-                .enumerate()
-                .filter(|(_, value)| **value != 0.0)
-            {
-                if value != 1.0 && !value.is_nan() {
-                    let problem = format!(
-                        "expected 0 or 1, found {value}; columns of scores go under --class-scores"
-                    );
-                    return Err(matrix.error(rows.start + row, index, &problem));
-                }
-                lists[row].push(if value.is_nan() { MISSING } else { label });
+        let is_indicator = |value: &f64| (*value == 0.0) | (*value == 1.0) | value.is_nan();
+        if let Some(at) = values.iter().position(|value| !is_indicator(value)) {
+            let problem = format!(
+                "expected 0 or 1, found {}; columns of scores go under --class-scores",
+                values[at]
+            );
+            return Err(matrix.error(rows.start + at % rows.len(), at / rows.len(), &problem));
+        }
+        let labels = Vec::from_iter(labels.iter().map(|label| names.column_label(label)));
+        // Each row has room for every label, so that keeping one takes no branch.
+        let (mut lists, mut lengths) = (vec![0; values.len()], vec![0; rows.len()]);
+        for (column, &label) in values.chunks_exact(rows.len()).zip(&labels) {
+            let lists = lists.chunks_exact_mut(labels.len()).zip(&mut lengths);
+            for ((list, length), &value) in lists.zip(column) {
+                list[*length] = if value.is_nan() { MISSING } else { label };
+                *length += usize::from(value != 0.0);
             }
         }
+        let lists = lists.chunks_exact(labels.len()).zip(lengths);
         codes.clear();
-        codes.extend(lists.into_iter().map(|list| {
-            if list.contains(&MISSING) {
-                MISSING
-            } else {
-                names.add_list(list)
-            }
-        }));
+        codes.extend(lists.map(|(list, length)| names.add_list(&list[..length])));
         Ok(())
     }
 }

@@ -217,9 +217,12 @@ impl<'a> Rows<'a> {
         run: &Run,
     ) -> Result<Lane> {
         let mut lane = Lane::default();
+        // Curves need steps among the negatives too, which cost a large ranking nothing.
+        let stride = Some(self.len().div_ceil(curves::CUTS));
+        let is_large = self.scoring.is_large();
         for (index, &target) in targets.iter().enumerate() {
             run.progress.check()?;
-            let placement = self.place(system, target, None);
+            let placement = self.place(system, target, stride.filter(|_| is_large));
             let weighed = placement.weigh(self.weights());
             let areas = weighed.areas();
             lane.areas.push((target, areas));
@@ -234,13 +237,12 @@ impl<'a> Rows<'a> {
                 });
             }
             if index < shown {
-                let finer = self.place(system, target, Some(self.len().div_ceil(curves::CUTS)));
-                lane.curves.push(self.scoring.curves(
-                    system,
-                    target,
-                    &finer.weigh(self.weights()),
-                    &self.calibration(system, target),
-                ));
+                let finer = (!is_large).then(|| self.place(system, target, stride));
+                let finer = finer.as_ref().map(|finer| finer.weigh(self.weights()));
+                let calibration = self.calibration(system, target);
+                let ranked = finer.as_ref().unwrap_or(&weighed);
+                lane.curves
+                    .push(self.scoring.curves(system, target, ranked, &calibration));
             }
             if resamples {
                 lane.placements.push(placement);
