@@ -20,7 +20,7 @@ mod error;
 mod files;
 mod options;
 
-pub use column::{Buffer, Cell, Column, Texts, Values, is_missing_text};
+pub use column::{Buffer, Cell, Column, TextCodes, Texts, Values, is_missing_text};
 pub use error::{Error, Result, excerpt};
 #[cfg(feature = "files")]
 pub use files::{

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
-use measurand::input::{Column, Texts, Values};
+use measurand::input::{Column, TextCodes, Texts, Values};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -131,20 +129,24 @@ pub fn labels(objects: &Bound<PyList>) -> Option<Column<'static>> {
     if objects.len() < FEWEST_ROWS {
         return None;
     }
-    let mut labels = IndexSet::<String, RandomState>::default();
+    let (mut labels, mut known) = (Vec::new(), TextCodes::default());
     let mut codes = Vec::with_capacity(objects.len());
     for object in objects {
         let text = object.cast_exact::<PyString>().ok()?.to_str().ok()?;
-        let code = match labels.get_index_of(text) {
+        let code = match known.get(text) {
             Some(code) => code,
             None if labels.len() == MOST_LABELS || text.len() > LONGEST => return None,
-            None => labels.insert_full(text.to_owned()).0,
+            None => {
+                known.insert(text, labels.len() as u32);
+                labels.push(text.to_owned());
+                labels.len() as u32 - 1
+            }
         };
-        codes.push(code as u32);
+        codes.push(code);
     }
     Some(Column::new(Values::Dictionary {
         codes: codes.into(),
-        entries: Arc::new(Vec::from_iter(labels).into()),
+        entries: Arc::new(labels.into()),
     }))
 }
 

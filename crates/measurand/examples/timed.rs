@@ -38,8 +38,9 @@ fn main() -> Outcome {
         }
         ["bertscore", model, references, hypotheses] => {
             let mut options = TextOptions::for_metrics(&["bertscore"]);
-            options.bertscore.model = Some(model.into());
-            let model = BertScoreModel::load(&options.bertscore, None, &run)?;
+            let mut choice = options.bertscore.clone();
+            choice.model = Some(model.into());
+            let model = BertScoreModel::load(&choice, None, &run)?;
             options.bertscore = options.bertscore.with_model(&model)?;
             text("bertscore", options, [references, hypotheses], &run)
         }

@@ -153,24 +153,19 @@ impl Column<'_> {
 
     /// Every row as a number, with NaN where one is missing. A column of `f64` is not copied.
     pub fn numbers(&self) -> Result<Cow<'_, [f64]>> {
-        let mut numbers = Vec::new();
-        match (&self.values, &self.nulls) {
-            (Values::F64(cells), None) => return Ok(Cow::Borrowed(cells)),
-            (Values::F32(cells), None) => numbers.extend(cells.iter().map(|&x| f64::from(x))),
-            (Values::Text(texts), None) => {
-                numbers.reserve(self.len());
-                for (row, text) in texts.as_slice().iter().enumerate() {
-                    numbers.push(self.parse_number(row, text)?);
-                }
-            }
-            _ => {
-                numbers.reserve(self.len());
-                for row in 0..self.len() {
-                    numbers.push(self.number(row)?.unwrap_or(f64::NAN));
-                }
-            }
+        let parsed = |(row, text): (usize, &&str)| self.parse_number(row, text);
+        let any = |row| Ok(self.number(row)?.unwrap_or(f64::NAN));
+        if self.nulls.is_some() {
+            return (0..self.len()).map(any).collect();
         }
-        Ok(numbers.into())
+        with_integers!(&self.values,
+            cells => Ok(cells.iter().map(|&x| x as f64).collect()),
+            Values::Bool(cells) => Ok(cells.iter().map(|&x| f64::from(x)).collect()),
+            Values::F32(cells) => Ok(cells.iter().map(|&x| f64::from(x)).collect()),
+            Values::F64(cells) => Ok(Cow::Borrowed(cells)),
+            Values::Text(texts) => texts.as_slice().iter().enumerate().map(parsed).collect(),
+            _ => (0..self.len()).map(any).collect(),
+        )
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod arrow;
 mod buffer;
 mod builder;
 mod cell;
+mod codes;
 mod convert;
 pub(crate) mod list;
 pub(crate) mod number;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use buffer::{Buffer, Texts};
 pub(crate) use builder::TextBuilder;
 pub use cell::{Cell, is_missing_text};
+pub use codes::TextCodes;
 pub(crate) use origin::{Origin, Rows, Source};
 
 use crate::Error;

@@ -1,14 +1,12 @@
 //! Files joined by a key. Their chosen columns are held in memory.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
 use measurand_metrics::progress::Progress;
 use rayon::prelude::*;
 
+use super::keys::KeyIndex;
 use super::{Job, Pick, Plan, key};
 use crate::column::{Rows, TextBuilder};
 use crate::files::format::Part;
@@ -72,7 +70,7 @@ impl File {
 
 /// Every key of every file, in the order in which they are first seen.
 struct Keys<'f> {
-    keys: IndexSet<Cow<'f, str>, RandomState>,
+    index: KeyIndex<'f>,
     places: Vec<Vec<Option<Place>>>,
 }
 
@@ -80,14 +78,14 @@ impl<'f> Keys<'f> {
     fn index(files: &'f [File], plan: &Plan, progress: &Progress) -> Result<Self> {
         let rows = files[0].parts.iter().map(|part| part[0].len()).sum();
         let mut all = Self {
-            keys: IndexSet::with_capacity_and_hasher(rows, RandomState::default()),
+            index: KeyIndex::with_capacity(rows),
             places: Vec::new(),
         };
         for (file, at) in files.iter().zip(&plan.keys) {
             all.add(file, at.column, progress)?;
         }
         for places in &mut all.places {
-            places.resize(all.keys.len(), None);
+            places.resize(all.index.keys.len(), None);
         }
         Ok(all)
     }
@@ -96,7 +94,7 @@ impl<'f> Keys<'f> {
         // Looking keys up waits for memory, so it is done apart, on all threads.
         let columns = file.parts.par_iter().map(|part| &part[column]);
         let known: Vec<_> = columns.map(|ids| self.find(ids)).collect();
-        let mut places = vec![None; self.keys.len()];
+        let mut places = vec![None; self.index.keys.len()];
         for ((index, part), known) in (0..).zip(&file.parts).zip(known) {
             progress.check()?;
             let ids = &part[column];
@@ -104,11 +102,11 @@ impl<'f> Keys<'f> {
                 let joined = match known.get(row) {
                     Some(&Some(joined)) => joined,
                     _ => self.insert(ids, row)?,
-                };
-                places.resize(self.keys.len(), None);
+                } as usize;
+                places.resize(self.index.keys.len(), None);
                 if let Some(earlier) = places[joined].replace((index, row as u32)) {
                     let (first, first_row) = file.cell(column, earlier);
-                    let (id, first) = (excerpt(&self.keys[joined]), first.place(first_row));
+                    let (id, first) = (excerpt(&self.index.keys[joined]), first.place(first_row));
                     let problem = format!("duplicate key {id} (--id); it is also at {first}");
                     return Err(ids.error(row, problem));
                 }
@@ -118,28 +116,17 @@ impl<'f> Keys<'f> {
         Ok(())
     }
 
-    /// The index of each key that an earlier file has, or nothing if there is no such file.
-    fn find(&self, ids: &Column) -> Vec<Option<usize>> {
-        let rows = if self.keys.is_empty() { 0 } else { ids.len() };
-        let (mut next, mut is_in_order) = (0, false);
-        let find = |row| {
-            // Files are often in the same order, which needs no hashing.
-            let id = key(ids, row);
-            let found = match is_in_order && self.keys.get_index(next) == Some(&id) {
-                true => Some(next),
-                false => self.keys.get_index_of(&*id),
-            };
-            is_in_order = found == Some(next);
-            next = found.map_or(next, |index| index + 1);
-            found
-        };
-        (0..rows).map(find).collect()
+    /// The number of each key that an earlier file has, or nothing if there is no such file.
+    fn find(&self, ids: &Column) -> Vec<Option<u32>> {
+        let rows = if self.places.is_empty() { 0 } else { ids.len() };
+        let wanted = Vec::from_iter((0..rows).map(|row| key(ids, row)));
+        self.index.find_all(&wanted)
     }
 
-    fn insert(&mut self, ids: &'f Column, row: usize) -> Result<usize> {
+    fn insert(&mut self, ids: &'f Column, row: usize) -> Result<u32> {
         match key(ids, row) {
             id if id.is_empty() => Err(ids.error(row, "the key (--id) is empty")),
-            id => Ok(self.keys.insert_full(id).0),
+            id => Ok(self.index.insert(id)),
         }
     }
 
@@ -153,7 +140,7 @@ impl<'f> Keys<'f> {
                 .places
                 .iter()
                 .position(|places| absent.first().is_some_and(|&row| places[row].is_some()))?;
-            let ids = listing(absent.iter().map(|&row| &self.keys[row]), 5);
+            let ids = listing(absent.iter().map(|&row| &self.index.keys[row]), 5);
             Some(format!(
                 "{} lacks {} key(s) found in {}: {ids}",
                 file.name,
@@ -187,7 +174,9 @@ impl Join {
                 .any(|&table| keys.places[table][row].is_some()),
             _ => keys.places.iter().all(|places| places[row].is_some()),
         };
-        let kept: Vec<_> = (0..keys.keys.len()).filter(|&row| keep(row)).collect();
+        let kept: Vec<_> = (0..keys.index.keys.len())
+            .filter(|&row| keep(row))
+            .collect();
         let left_out = keys.lacking(&files, |row| !keep(row));
         if kept.is_empty() {
             return Err(Error::Usage(format!(
@@ -245,7 +234,13 @@ impl Join {
 impl Joined {
     fn batch(&self, rows: Range<usize>) -> Result<Batch> {
         let column = |table, column| {
-            let at = Pick { table, column };
+            let mut at = Pick { table, column };
+            // All files' keys are alike, and the first's lie in order.
+            if self.plan.keys.contains(&at)
+                && !self.plan.slots.iter().any(|slot| slot.contains(&at))
+            {
+                at = self.plan.keys[0];
+            }
             // A row that one file lacks takes its key and its truth from another.
             let mut groups = self.plan.slots.iter().chain([&self.plan.keys]);
             self.gather(

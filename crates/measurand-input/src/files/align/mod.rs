@@ -1,6 +1,7 @@
 //! Rows of several files brought side by side, by position or by key.
 
 mod join;
+mod keys;
 mod position;
 
 use std::borrow::Cow;

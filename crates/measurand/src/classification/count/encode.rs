@@ -1,10 +1,9 @@
 //! Gives a column's cells their codes, working out each distinct cell only once.
 
-use std::hint::{cold_path, select_unpredictable};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use measurand_input::{Column, Values, with_integers};
+use measurand_input::{Column, TextCodes, Values, with_integers};
 
 use crate::Result;
 
@@ -12,15 +11,14 @@ const UNKNOWN: u32 = u32::MAX;
 /// Whole numbers from `-NEGATIVES` up to `SMALL` index an array. That takes in -1 and -100.
 const NEGATIVES: u64 = 128;
 const SMALL: u64 = 1 << 18;
-const LONGEST_SHORT: usize = 16;
 
 /// The codes of the cells that one column has shown so far.
 pub struct Encoder<'c> {
     column: &'c Column<'c>,
     small: Vec<u32>,
-    /// Other numbers by their bits, and short texts by [`pack`].
-    packed: HashMap<(u128, u32), u32>,
-    long: HashMap<&'c str, u32>,
+    /// Other numbers, by their bits.
+    large: HashMap<u64, u32>,
+    texts: TextCodes,
 }
 
 impl<'c> Encoder<'c> {
@@ -28,8 +26,8 @@ impl<'c> Encoder<'c> {
         Self {
             column,
             small: Vec::new(),
-            packed: HashMap::default(),
-            long: HashMap::default(),
+            large: HashMap::default(),
+            texts: TextCodes::default(),
         }
     }
 
@@ -111,7 +109,7 @@ impl<'c> Encoder<'c> {
                     .resize(self.small.len().max(at as usize + 1), UNKNOWN);
                 &mut self.small[at as usize]
             } else {
-                self.packed.entry((at.into(), 0)).or_insert(UNKNOWN)
+                self.large.entry(at).or_insert(UNKNOWN)
             };
             if *known == UNKNOWN {
                 *known = resolve(row)?;
@@ -123,26 +121,17 @@ impl<'c> Encoder<'c> {
 
     fn texts(
         &mut self,
-        cells: &'c [&'c str],
+        cells: &[&str],
         codes: &mut [u32],
         resolve: &mut dyn FnMut(usize) -> Result<u32>,
     ) -> Result<()> {
         for (row, (code, &text)) in codes.iter_mut().zip(cells).enumerate() {
-            let key = pack(text.as_bytes());
-            let known = match &key {
-                Some(key) => self.packed.get(key),
-                None => self.long.get(text),
-            };
-            if let Some(&known) = known {
+            if let Some(known) = self.texts.get(text) {
                 *code = known;
-                continue;
+            } else {
+                *code = resolve(row)?;
+                self.texts.insert(text, *code);
             }
-            cold_path();
-            *code = resolve(row)?;
-            match key {
-                Some(key) => self.packed.insert(key, *code),
-                None => self.long.insert(text, *code),
-            };
         }
         Ok(())
     }
@@ -161,44 +150,5 @@ fn float_key(number: f64) -> u64 {
         whole as u64
     } else {
         bits ^ 0x7ffc_0000_0000_0000
-    }
-}
-
-/// All of a short text as one key, read by overlapping loads so that its length takes no branch.
-#[inline]
-fn pack(text: &[u8]) -> Option<(u128, u32)> {
-    let length = text.len();
-    if !(1..=LONGEST_SHORT).contains(&length) {
-        return None;
-    }
-    let ends = u32::from_le_bytes([text[0], text[length / 2], text[length - 1], length as u8]);
-    let wide = select_unpredictable(length >= 4, text, &[0; 4]);
-    let last = wide.len() - 4;
-    let word = |at: usize| {
-        wide[at.min(last)..]
-            .first_chunk()
-            .map_or(0, |&word| u128::from(u32::from_le_bytes(word)))
-    };
-    Some((
-        word(0) | word(4) << 32 | word(8) << 64 | word(12) << 96,
-        ends,
-    ))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn short_texts_that_differ_in_any_byte_have_different_keys() {
-        for length in 1..=LONGEST_SHORT {
-            let plain = vec![0; length];
-            assert_ne!(pack(&plain), pack(&plain[1..]));
-            for at in 0..length {
-                let mut changed = plain.clone();
-                changed[at] = 1;
-                assert_ne!(pack(&plain), pack(&changed));
-            }
-        }
     }
 }

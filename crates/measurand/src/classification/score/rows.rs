@@ -161,11 +161,14 @@ impl<'a> Rows<'a> {
             };
             self.rank(system, targets, shown, resamples, run)
         };
-        let mut lanes: Vec<Lane> = targets
-            .par_chunks(size)
-            .enumerate()
-            .map(rank)
-            .collect::<Result<_>>()?;
+        let forecast = || {
+            if self.scoring.classes.scheme.answer == Answer::Label {
+                let influences = has_intervals.then_some(&mut influences);
+                self.add_forecasts(system, &mut evaluation, influences);
+            }
+        };
+        let lanes = targets.par_chunks(size).enumerate().map(rank);
+        let mut lanes = rayon::join(|| lanes.collect::<Result<Vec<_>>>(), forecast).0?;
         for lane in &mut lanes {
             evaluation.areas.append(&mut lane.areas);
             evaluation.curves.append(&mut lane.curves);
@@ -195,14 +198,6 @@ impl<'a> Rows<'a> {
                     .map(pseudo_value)
                     .collect();
             }
-        }
-        drop(lanes);
-        if self.scoring.classes.scheme.answer == Answer::Label {
-            self.add_forecasts(
-                system,
-                &mut evaluation,
-                has_intervals.then_some(&mut influences),
-            );
         }
         Ok((evaluation, influences))
     }
