@@ -9,13 +9,13 @@ use sha2::{Digest, Sha256};
 
 use super::cache::ModelCache;
 use super::error::{HubError, at};
-use super::folder::read_blocks;
 use super::http::POLL;
 use super::name::{is_commit, is_hash};
 use super::remote::{Description, Remote, TRIES};
 use super::settings::HubSettings;
 use super::{CONFIG, DEFAULT_REVISION};
 use crate::Result;
+use crate::files::read_blocks;
 
 pub(super) struct Downloader<'a> {
     remote: Remote<'a>,

@@ -1,7 +1,6 @@
 //! The ways in which finding or fetching a model fails.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::Error;
 
@@ -85,6 +84,7 @@ impl From<HubError> for Error {
 }
 
 /// Attaches the path to a failure of the file system.
-pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> Error {
+#[cfg(feature = "hub")]
+pub(super) fn at(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {
     move |cause| Error::io(path, cause)
 }

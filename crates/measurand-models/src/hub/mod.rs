@@ -7,7 +7,6 @@ mod cache;
 #[cfg(feature = "hub")]
 mod download;
 mod error;
-mod folder;
 #[cfg(feature = "hub")]
 mod http;
 mod name;
@@ -26,11 +25,10 @@ use std::path::{Component, Path, PathBuf};
 use measurand_metrics::progress::Progress;
 
 use self::error::HubError;
-use self::folder::Folder;
 pub(crate) use self::name::short_name;
-pub use self::settings::HubSettings;
+use self::settings::HubSettings;
 use self::snapshot::Snapshot;
-use crate::{ModelFiles, Result};
+use crate::{Folder, ModelFiles, Result};
 
 /// The file that every model has.
 const CONFIG: &str = "config.json";
@@ -62,7 +60,7 @@ impl Source {
     }
 
     /// As [`Source::find`], with the hub and the cache of `settings`.
-    pub fn find_with(
+    fn find_with(
         model: &str,
         revision: Option<&str>,
         settings: HubSettings,
@@ -113,7 +111,7 @@ impl ModelFiles for Source {
             return Err(HubError::OutsideFolder { model, file }.into());
         }
         match &self.place {
-            Place::Folder(folder) => Ok(folder.file(file)),
+            Place::Folder(folder) => folder.path(file),
             Place::Hub(snapshot) => {
                 let cached = |form: &&str| snapshot.cached(form).is_some();
                 if WEIGHTS.contains(&file) && WEIGHTS.iter().any(cached) {

@@ -7,7 +7,8 @@ use std::{env, fs};
 
 /// How to reach models by name. It has no `Debug`, since it holds the access token.
 #[derive(Clone)]
-pub struct HubSettings {
+#[cfg_attr(not(feature = "hub"), allow(dead_code))]
+pub(super) struct HubSettings {
     /// The cache's folder.
     pub cache: PathBuf,
     /// The hub's URL.

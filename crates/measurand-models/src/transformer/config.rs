@@ -3,8 +3,6 @@
 use std::fs::File;
 use std::io::Read;
 
-use serde_json::Value;
-
 use super::description::{Description, Kind};
 use super::families;
 use super::settings::{Checked, Settings};
@@ -20,8 +18,6 @@ pub struct Config {
     model_type: String,
     /// The class that saved the model, such as `GPT2LMHeadModel`.
     class: String,
-    bos_token: Option<u32>,
-    eos_token: Option<u32>,
     pub(super) description: Description,
 }
 
@@ -49,42 +45,21 @@ impl Config {
             ));
         }
         let mut settings = Settings::parse(json)?;
-        let model_type = match settings.optional::<String>("model_type")? {
-            Some(model_type) => model_type,
-            None => {
-                return Err("config.json lacks model_type, such as \"bert\" or \"llama\"".into());
-            }
+        let Some(model_type) = settings.optional::<String>("model_type")? else {
+            return Err("config.json lacks model_type, such as \"bert\" or \"llama\"".into());
         };
         let description = families::describe(&model_type, &mut settings)?;
         if description.max_tokens() == 0 {
             return Err("config.json has a pad_token_id that leaves no positions".into());
         }
-        let first = |name| {
-            settings
-                .value(name)
-                .map(|value| value.get(0).unwrap_or(value))
-        };
-        let token = |name| {
-            let id = first(name).and_then(Value::as_u64);
-            id.filter(|&id| id < description.sizes.vocabulary as u64)
-                .map(|id| id as u32)
-        };
+        let class = settings.value("architectures");
+        let class = class.and_then(|classes| classes[0].as_str());
         Ok(Self {
             name: name.into(),
             model_type,
-            class: first("architectures")
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .into(),
-            bos_token: token("bos_token_id"),
-            eos_token: token("eos_token_id"),
+            class: class.unwrap_or_default().into(),
             description,
         })
-    }
-
-    /// The family, as transformers names it: `roberta`, `gpt2` and so on.
-    pub fn model_type(&self) -> &str {
-        &self.model_type
     }
 
     /// The number of layers.
@@ -98,18 +73,8 @@ impl Config {
     }
 
     /// The number of token ids, which may include unused ones.
-    pub fn vocabulary(&self) -> usize {
+    fn vocabulary(&self) -> usize {
         self.description.sizes.vocabulary
-    }
-
-    /// The token that begins a text.
-    pub fn bos_token(&self) -> Option<u32> {
-        self.bos_token
-    }
-
-    /// The token that ends a text; the first, if there are several.
-    pub fn eos_token(&self) -> Option<u32> {
-        self.eos_token
     }
 
     /// Fails unless this is an encoder, which BERTScore needs.
@@ -160,11 +125,6 @@ impl Config {
             ))),
             None => Ok(()),
         }
-    }
-
-    /// The error for a result that is not a number.
-    pub(super) fn not_finite(&self) -> Error {
-        self.fault("its output is not a finite number, so its weights are damaged or have diverged")
     }
 
     pub(super) fn name(&self) -> &str {

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::fmt;
-use std::path::PathBuf;
 
 use measurand_metrics::progress::Progress;
 
@@ -55,11 +54,6 @@ impl Decoder {
     /// The device and arithmetic that really run.
     pub fn compute(&self) -> Compute {
         self.model.compute()
-    }
-
-    /// The files from which the weights were read.
-    pub fn weight_files(&self) -> &[PathBuf] {
-        self.model.files()
     }
 
     /// Each target's log-probability in nats. `progress` advances by the windows' tokens.

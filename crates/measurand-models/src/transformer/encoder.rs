@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use measurand_metrics::progress::Progress;
@@ -92,11 +91,6 @@ impl Encoder {
     /// The device and arithmetic that really run.
     pub fn compute(&self) -> Compute {
         self.model.compute()
-    }
-
-    /// The files from which the weights were read.
-    pub fn weight_files(&self) -> &[PathBuf] {
-        self.model.files()
     }
 
     /// Embeds each sequence of token ids, and advances `progress` by their tokens.

@@ -1,7 +1,5 @@
 //! Building a network from its description and its checkpoint.
 
-use std::path::PathBuf;
-
 use super::Config;
 use super::description::{Convolution, Description, Expansion, Kind, Positions, Projections};
 use super::network::{Branch, Layer, Network, Opening, normalize_if};
@@ -22,7 +20,6 @@ pub(super) struct Loaded<B: Backend> {
     pub network: Network<B>,
     /// A decoder's output layer, unless that is the table of token embeddings.
     pub output_layer: Option<B::Linear>,
-    pub files: Vec<PathBuf>,
 }
 
 /// Loads the embeddings, the first `layers` layers and, for a decoder, the output layer.
@@ -54,7 +51,6 @@ pub(super) fn load<B: Backend>(
     Ok(Loaded {
         network: loader.network(tokens, layers)?,
         output_layer,
-        files: loader.checkpoint.paths(),
     })
 }
 

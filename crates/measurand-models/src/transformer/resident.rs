@@ -1,7 +1,6 @@
 //! A model on whichever device runs it.
 
 use std::any::Any;
-use std::path::PathBuf;
 
 use measurand_metrics::progress::Progress;
 
@@ -21,16 +20,11 @@ pub(super) struct Resident<B: Backend> {
 /// A [`Resident`] of any back end.
 pub(super) trait Model: Encode + Decode + Any + Send + Sync {
     fn compute(&self) -> Compute;
-    fn files(&self) -> &[PathBuf];
 }
 
 impl<B: Backend> Model for Resident<B> {
     fn compute(&self) -> Compute {
         self.device.compute()
-    }
-
-    fn files(&self) -> &[PathBuf] {
-        &self.loaded.files
     }
 }
 
@@ -54,10 +48,11 @@ pub(super) fn settle(
 
 /// The error for a model whose output is infinite or NaN.
 pub(super) fn not_finite(config: &Config, compute: Compute) -> Error {
-    if compute.arithmetic == Arithmetic::Fast && compute.device != Device::Cpu {
-        let problem = "its output is not a finite number in 16-bit floats, which end at 65,504; \
-                       use --arithmetic exact";
-        return Error::model(config.name(), problem);
-    }
-    config.not_finite()
+    let problem = if compute.arithmetic == Arithmetic::Fast && compute.device != Device::Cpu {
+        "its output is not a finite number in 16-bit floats, which end at 65,504; \
+         use --arithmetic exact"
+    } else {
+        "its output is not a finite number, so its weights are damaged or have diverged"
+    };
+    Error::model(config.name(), problem)
 }

@@ -68,14 +68,6 @@ impl<'a> Checkpoint<'a> {
         self.homes.contains_key(tensor)
     }
 
-    /// The files read so far, in the order of their names.
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.opened
-            .values()
-            .map(|(file, _)| file.path().into())
-            .collect()
-    }
-
     /// `tensor`, which must have `shape`, with its first axis as rows and the others as columns.
     pub fn matrix(&mut self, tensor: &str, shape: &[usize]) -> Result<Matrix> {
         let (file, offset, format, strides) = self.find(tensor, shape)?;

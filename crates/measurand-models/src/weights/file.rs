@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use half::slice::HalfFloatSliceExt;
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use half::{bf16, f16};
 
 use crate::{Error, Result};
@@ -81,10 +81,6 @@ impl WeightFile {
         Ok(file)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub fn len(&self) -> u64 {
         self.len
     }
@@ -132,7 +128,6 @@ impl WeightFile {
         if format == Format::F32 {
             return self.fill(offset, bytemuck::cast_slice_mut(values));
         }
-        use half::slice::HalfBitsSliceExt;
         let mut bits = vec![0_u16; values.len()];
         self.fill(offset, bytemuck::cast_slice_mut(&mut bits))?;
         match format {

@@ -41,7 +41,6 @@ pub(super) fn gpt2(settings: &mut Settings) -> Checked<Description> {
     settings.default_to(json!({
         "n_positions": 1024, "activation_function": "gelu_new", "layer_norm_epsilon": 1e-5,
         "scale_attn_weights": true, "tie_word_embeddings": true,
-        "bos_token_id": 50_256, "eos_token_id": 50_256,
     }));
     let inner = settings
         .optional_size("n_inner")?
@@ -70,7 +69,7 @@ pub(super) fn neox(settings: &mut Settings) -> Checked<Description> {
     settings.default_to(json!({
         "max_position_embeddings": 2048, "hidden_act": "gelu", "layer_norm_eps": 1e-5,
         "use_parallel_residual": true, "attention_bias": true,
-        "rotary_emb_base": 10_000, "rotary_pct": 0.25, "bos_token_id": 0, "eos_token_id": 2,
+        "rotary_emb_base": 10_000, "rotary_pct": 0.25,
     }));
     let (sizes, activation) = (Sizes::read(settings)?, settings.activation("hidden_act")?);
     let mut rope = Rotary::parameters(settings)?;

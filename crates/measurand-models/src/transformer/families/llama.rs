@@ -92,7 +92,7 @@ fn reach(settings: &Settings) -> Checked<Option<usize>> {
 
 pub(super) fn llama(settings: &mut Settings) -> Checked<Description> {
     settings
-        .default_to(json!({"max_position_embeddings": 2048, "bos_token_id": 1, "eos_token_id": 2}));
+        .default_to(json!({"max_position_embeddings": 2048}));
     like_llama(settings, &LLAMA, "hidden_act")
 }
 
@@ -133,7 +133,7 @@ fn gemma_defaults(settings: &mut Settings) {
     settings.default_to(json!({
         "max_position_embeddings": 8192, "head_dim": 256, "tie_word_embeddings": true,
         "hidden_act": "gelu_pytorch_tanh", "hidden_activation": "gelu_pytorch_tanh",
-        "query_pre_attn_scalar": 256, "sliding_window": 4096, "bos_token_id": 2, "eos_token_id": 1,
+        "query_pre_attn_scalar": 256, "sliding_window": 4096,
     }));
 }
 
