@@ -28,18 +28,13 @@ use self::error::HubError;
 pub(crate) use self::name::short_name;
 use self::settings::HubSettings;
 use self::snapshot::Snapshot;
-use crate::{Folder, ModelFiles, Result};
+use crate::{Error, Folder, ModelFiles, Result};
 
 /// The file that every model has.
 const CONFIG: &str = "config.json";
 const DEFAULT_REVISION: &str = "main";
-/// Forms of the same weights: where one is in the cache, no other is fetched.
-const WEIGHTS: [&str; 4] = [
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-];
+const ADAPTER: &str = "it is a PEFT adapter (it has adapter_config.json), and only whole models are \
+                       read; save the result of merge_and_unload() to a new folder";
 
 /// The files of a model that the user has named, for as long as it takes to load it.
 pub struct Source {
@@ -70,6 +65,9 @@ impl Source {
         let place = if path.is_dir() {
             if revision.is_some() {
                 return Err(HubError::RevisionOfFolder(model.into()).into());
+            }
+            if path.join("adapter_config.json").exists() {
+                return Err(Error::model(model, ADAPTER));
             }
             Place::Folder(Folder::new(path))
         } else {
@@ -112,13 +110,7 @@ impl ModelFiles for Source {
         }
         match &self.place {
             Place::Folder(folder) => folder.path(file),
-            Place::Hub(snapshot) => {
-                let cached = |form: &&str| snapshot.cached(form).is_some();
-                if WEIGHTS.contains(&file) && WEIGHTS.iter().any(cached) {
-                    return Ok(snapshot.cached(file));
-                }
-                snapshot.file(file, &self.progress)
-            }
+            Place::Hub(snapshot) => snapshot.file(file, &self.progress),
         }
     }
 }

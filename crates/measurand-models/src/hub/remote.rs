@@ -121,7 +121,10 @@ impl<'a> Remote<'a> {
                     self.back_off(tries, asked)?;
                 }
                 Err(why) if tries >= CONNECTION_TRIES => {
-                    let why = format!("{} cannot be reached ({why})", self.http.host());
+                    let why = format!(
+                        "{} cannot be reached ({why}); HF_HUB_OFFLINE=1 uses what the cache has",
+                        self.http.host()
+                    );
                     return Err(self.not_cached(file, why).into());
                 }
                 Err(_) => self.back_off(tries, None)?,

@@ -1,6 +1,7 @@
 //! Where the cache and the hub are, from the environment variables of `huggingface_hub`.
 
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
@@ -43,19 +44,21 @@ impl HubSettings {
             Some(fs::read_to_string(file).ok()?.trim().to_owned())
         };
         let is_on = |value: String| ["1", "ON", "YES", "TRUE"].contains(&&*value.to_uppercase());
-        let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse::<u32>().ok());
+        let sends_token = !text("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_some_and(is_on);
+        let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse().ok());
         Self {
             cache: path("HF_HUB_CACHE")
                 .or_else(|| path("HUGGINGFACE_HUB_CACHE"))
                 .unwrap_or_else(|| home.join("hub")),
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             token: text("HF_TOKEN")
+                .or_else(|| text("HUGGING_FACE_HUB_TOKEN"))
                 .or_else(saved_token)
-                .filter(|token| !token.is_empty()),
+                .filter(|token| sends_token && !token.is_empty()),
             offline: text("HF_HUB_OFFLINE")
                 .or_else(|| text("TRANSFORMERS_OFFLINE"))
                 .is_some_and(is_on),
-            timeout: Duration::from_secs(seconds.unwrap_or(30).into()),
+            timeout: Duration::from_secs(seconds.map_or(30, NonZeroU32::get).into()),
             first_pause: Duration::from_millis(500),
         }
     }
@@ -99,6 +102,8 @@ mod tests {
         let home = ("HF_HOME", home.path().to_str().unwrap());
         assert_eq!(settings(&[home]).token.unwrap(), "saved");
         assert_eq!(settings(&[home, ("HF_TOKEN", "t")]).token.unwrap(), "t");
+        let withheld = settings(&[home, ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]);
+        assert_eq!(withheld.token, None);
     }
 
     #[test]

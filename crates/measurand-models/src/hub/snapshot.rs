@@ -12,6 +12,14 @@ use super::settings::HubSettings;
 use super::{CONFIG, not_cached};
 use crate::Result;
 
+/// Forms of the same weights: where one is in the cache, no other is fetched.
+const WEIGHTS: [&str; 4] = [
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+];
+
 pub(super) struct Snapshot {
     name: String,
     pub(super) commit: String,
@@ -45,17 +53,28 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub(super) fn cached(&self, file: &str) -> Option<PathBuf> {
+    fn cached(&self, file: &str) -> Option<PathBuf> {
         let mut caches = self.caches.iter();
         caches.find_map(|cache| cache.file(&self.commit, file))
     }
 
     pub(super) fn file(&self, file: &str, progress: &Progress) -> Result<Option<PathBuf>> {
         let cached = self.cached(file);
-        if cached.is_some() || self.caches.iter().any(|c| c.lacks(&self.commit, file)) {
+        if cached.is_some() || self.does_without(file) {
             return Ok(cached);
         }
         self.fetch(file, progress)
+    }
+
+    /// Whether a file that is not in the cache counts as absent, with no request.
+    ///
+    /// A download of a whole repository may not record what that lacks. So offline, as in
+    /// transformers, a model whose weights are there is taken to be complete.
+    fn does_without(&self, file: &str) -> bool {
+        let offline = self.settings.offline || !cfg!(feature = "hub");
+        let has_weights = WEIGHTS.iter().any(|form| self.cached(form).is_some());
+        (has_weights && (offline || WEIGHTS.contains(&file)))
+            || self.caches.iter().any(|c| c.lacks(&self.commit, file))
     }
 
     #[cfg(feature = "hub")]

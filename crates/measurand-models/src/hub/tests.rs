@@ -9,7 +9,6 @@ use tempfile::{TempDir, tempdir};
 
 use super::mock::{COMMIT, Reply, Request, Server, weights, weights_etag};
 use super::*;
-use crate::Error;
 
 const TOKEN: &str = "hf_secret";
 
@@ -105,7 +104,10 @@ fn offline_uses_the_cache_alone() {
     assert!(failure("tiny", offline.clone()).contains("HF_HUB_OFFLINE"));
     assert!(server.requests().is_empty());
     load("tiny", settings(&server, &cache)).unwrap();
-    assert_eq!(load("tiny", offline).unwrap(), weights());
+    assert_eq!(load("tiny", offline.clone()).unwrap(), weights());
+    // Nothing has recorded that the model has no such file.
+    let source = find("tiny", offline).unwrap();
+    assert_eq!(source.path("tokenizer.json").unwrap(), None);
 }
 
 #[test]
@@ -331,4 +333,12 @@ fn a_folder_is_known_by_its_content() {
     };
     assert_eq!(signature("one"), signature("one"));
     assert_ne!(signature("one"), signature("two"));
+}
+
+#[test]
+fn an_adapter_is_not_taken_for_its_base_model() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("adapter_config.json"), "{}").unwrap();
+    let found = Source::find(folder.path().to_str().unwrap(), None, &Progress::default());
+    assert!(found.is_err_and(|error| error.to_string().contains("merge_and_unload")));
 }
