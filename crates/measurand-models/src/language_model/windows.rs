@@ -109,7 +109,9 @@ pub(super) struct Windows {
 
 impl Windows {
     pub fn new(windowing: Windowing, prompt: &[u32]) -> Self {
-        let context = windowing.start_token.iter().chain(prompt);
+        // A chat template spells the start token out, and a second one would confuse the model.
+        let start = windowing.start_token.iter();
+        let context = start.filter(|&id| prompt.first() != Some(id)).chain(prompt);
         let tokens: Vec<_> = context.map(|&id| Token { id, offset: 0 }).collect();
         Self {
             windowing,
@@ -262,6 +264,13 @@ mod tests {
         assert_eq!(reply(3, 6), "2345>456 -0");
         assert_eq!(reply(7, 9), "5678>89 -0");
         assert_eq!(reply(2, 9), "0123>34 4567>5678 5678>9 -0");
+    }
+
+    #[test]
+    fn a_prompt_that_has_the_start_token_gets_no_second() {
+        let mut windows = Windows::new(Choices::default().resolve(LIMITS).unwrap(), &[0, 1]);
+        windows.extend(&[Token { id: 2, offset: 0 }]);
+        assert_eq!(windows.next(true).unwrap().inputs, [0, 1]);
     }
 
     #[test]

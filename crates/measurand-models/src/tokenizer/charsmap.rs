@@ -18,12 +18,15 @@ pub(super) struct Charsmap {
 impl Charsmap {
     /// The rules in the description of a normalizer, which may have none, unless they are damaged.
     pub(super) fn of(normalizer: &Value) -> Option<Self> {
+        Self::rules_in(normalizer).map_or(Some(Self::default()), Self::decode)
+    }
+
+    /// Those rules in base 64, if there are any.
+    pub(super) fn rules_in(normalizer: &Value) -> Option<&str> {
         let steps = normalizer["normalizers"].as_array().into_iter().flatten();
         let mut steps = steps.chain([normalizer]);
-        match steps.find_map(|step| step["precompiled_charsmap"].as_str()) {
-            None | Some("") => Some(Self::default()),
-            Some(rules) => Self::decode(rules),
-        }
+        let rules = steps.find_map(|step| step["precompiled_charsmap"].as_str());
+        rules.filter(|rules| !rules.is_empty())
     }
 
     /// Reads the size of the trie in bytes, the trie and the replacements.

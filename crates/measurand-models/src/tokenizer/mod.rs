@@ -88,6 +88,8 @@ impl Tokenizer {
         };
         let bos = id("bos_token");
         let starts_with_bos = engine.template().0.first() == bos.as_ref();
+        // transformers 4 lets the flag add BOS; in 5 only the template counts.
+        let adds_bos = starts_with_bos || settings.flag("add_bos_token") == Some(true);
         Ok(Self {
             name: files.name().into(),
             prefix_space: match settings.class {
@@ -97,7 +99,7 @@ impl Tokenizer {
             },
             bos,
             eos: id("eos_token"),
-            adds_bos: bos.is_some() && settings.flag("add_bos_token").unwrap_or(starts_with_bos),
+            adds_bos: bos.is_some() && adds_bos,
             frame: match engine.template() {
                 (&[start], &[end]) => Some([start, end]),
                 _ => id("cls_token").zip(id("sep_token")).map(Into::into),

@@ -30,6 +30,9 @@ fn adapt_bert(description: &mut Value, settings: &Settings) -> Result<(), &'stat
     if settings.flag("do_basic_tokenize") == Some(false) {
         return Err("do_basic_tokenize=false is not supported");
     }
+    if !settings.config["never_split"][0].is_null() {
+        return Err("never_split is not supported");
+    }
     let remove = |class| json!({"type": "Replace", "pattern": {"Regex": class}, "content": ""});
     let bert = bert_normalizer(settings, &description["normalizer"]);
     let strips_accents = bert["strip_accents"]

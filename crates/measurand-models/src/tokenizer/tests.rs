@@ -94,6 +94,12 @@ fn the_start_token_follows_the_tokenizers_own_files_first() {
             Some(0),
             true,
         ),
+        (
+            true,
+            json!({"bos_token": "<s>", "add_bos_token": false}),
+            Some(0),
+            true,
+        ),
         (false, json!({"bos_token": null}), None, false),
         (false, json!({}), Some(2), false),
     ] {
@@ -108,6 +114,21 @@ fn the_start_token_follows_the_tokenizers_own_files_first() {
         let tokenizer = Tokenizer::load(&Folder::new(files.path())).unwrap();
         assert_eq!((tokenizer.bos_id(), tokenizer.adds_bos()), (bos, adds));
     }
+}
+
+#[test]
+fn a_unigram_tokenizer_with_steps_of_its_own_runs_them() {
+    let description = json!({
+        "normalizer": {"type": "Replace", "pattern": {"String": "\t"}, "content": " "},
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁"},
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": [["[UNK]", 0], ["▁a", -1], ["▁b", -1]]},
+    });
+    let files = folder(&[
+        ("config.json", json!({"model_type": "deberta-v2"})),
+        ("tokenizer.json", description),
+    ]);
+    let tokenizer = Tokenizer::load_slow(&Folder::new(files.path())).unwrap();
+    assert_eq!(tokenizer.encode("a\tb").unwrap(), [1, 2]);
 }
 
 #[test]

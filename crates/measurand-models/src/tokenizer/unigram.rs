@@ -40,9 +40,14 @@ struct Step {
 }
 
 impl Unigram {
+    /// Whether `description` is a SentencePiece model's. transformers 5 can also save one with
+    /// steps of its own in place of SentencePiece's normalization, and those must then be run.
     pub(super) fn suits(description: &Value, settings: &Settings) -> bool {
+        let has_own_steps = description["pre_tokenizer"].is_object()
+            && Charsmap::rules_in(&description["normalizer"]).is_none();
         matches!(settings.class, Class::XlmRoberta | Class::DebertaV2)
             && description["model"]["vocab"].is_array()
+            && !has_own_steps
     }
 
     pub(super) fn new(mut description: Value, settings: &Settings) -> Result<Self, &'static str> {
@@ -106,7 +111,9 @@ impl Unigram {
     }
 
     fn encode_plain(&self, text: &str, ids: &mut Vec<u32>) {
-        let lowered = self.lowercase.then(|| text.to_lowercase());
+        // Letter by letter, as in transformers, so that a final Σ is σ and not ς.
+        let lower = || text.chars().flat_map(char::to_lowercase).collect();
+        let lowered: Option<String> = self.lowercase.then(lower);
         let normal = self.charsmap.normalize(lowered.as_deref().unwrap_or(text));
         let words = normal.split(' ').filter(|word| !word.is_empty());
         let text: String = words

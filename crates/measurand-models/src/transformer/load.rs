@@ -33,8 +33,8 @@ pub(super) fn load<B: Backend>(
     let model = &config.description;
     let checkpoint = Checkpoint::open(files)?;
     let mut prefixes = model.names.prefixes.iter();
-    let prefix = prefixes
-        .find(|prefix| checkpoint.contains(&format!("{prefix}{}.weight", model.names.tokens)));
+    let prefix =
+        prefixes.find(|prefix| checkpoint.has_prefix(&format!("{prefix}{}.", model.names.layers)));
     let mut loader = Loader {
         device,
         model,
@@ -42,7 +42,7 @@ pub(super) fn load<B: Backend>(
         prefix: prefix.copied().unwrap_or_default(),
     };
 
-    let table = loader.table(model.names.tokens, model.sizes.vocabulary)?;
+    let table = loader.token_table()?;
     let output_layer = loader.output_layer(&table)?;
     let tokens = match (model.kind, &output_layer) {
         (Kind::Decoder, None) => device.load_linear(Affine::from(table).into())?,
@@ -119,12 +119,27 @@ impl<B: Backend> Loader<'_, B> {
         })
     }
 
+    fn saved_output_layer(&self) -> Option<&'static str> {
+        let mut names = OUTPUT_LAYERS.into_iter();
+        names.find(|name| self.checkpoint.contains(name))
+    }
+
+    /// Of tied weights, safetensors' `save_model` keeps only the output layer.
+    fn token_table(&mut self) -> Result<Matrix> {
+        let (model, sizes) = (self.model, self.model.sizes);
+        let own = format!("{}{}.weight", self.prefix, model.names.tokens);
+        let name = match self.saved_output_layer() {
+            Some(twin) if model.tied && !self.checkpoint.contains(&own) => twin,
+            _ => &own,
+        };
+        self.checkpoint
+            .matrix(name, &[sizes.vocabulary, sizes.width])
+    }
+
     /// As in transformers, a saved output layer that differs from the embeddings is used even
     /// where the config calls them tied.
     fn output_layer(&mut self, tokens: &Matrix) -> Result<Option<B::Linear>> {
-        let saved = OUTPUT_LAYERS
-            .into_iter()
-            .find(|name| self.checkpoint.contains(name));
+        let saved = self.saved_output_layer();
         if self.model.kind == Kind::Encoder || (self.model.tied && saved.is_none()) {
             return Ok(None);
         }

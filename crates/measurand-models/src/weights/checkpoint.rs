@@ -68,6 +68,11 @@ impl<'a> Checkpoint<'a> {
         self.homes.contains_key(tensor)
     }
 
+    /// Whether any tensor's name begins with `prefix`.
+    pub fn has_prefix(&self, prefix: &str) -> bool {
+        self.homes.keys().any(|name| name.starts_with(prefix))
+    }
+
     /// `tensor`, which must have `shape`, with its first axis as rows and the others as columns.
     pub fn matrix(&mut self, tensor: &str, shape: &[usize]) -> Result<Matrix> {
         let (file, offset, format, strides) = self.find(tensor, shape)?;

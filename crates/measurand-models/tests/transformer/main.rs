@@ -37,6 +37,14 @@ fn changed(name: &str, change: impl FnOnce(&mut Map<String, Value>)) -> TempDir 
     copy
 }
 
+fn replace(bytes: &mut Vec<u8>, old: &str, new: &str) {
+    let start = bytes
+        .windows(old.len())
+        .position(|at| at == old.as_bytes())
+        .unwrap();
+    bytes.splice(start..start + old.len(), new.bytes());
+}
+
 fn encoder(folder: &Path, layers: usize, compute: Compute) -> Result<Encoder> {
     Encoder::load(&Folder::new(folder), layers, compute, &Progress::default())
 }

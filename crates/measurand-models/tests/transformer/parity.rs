@@ -10,7 +10,7 @@ use measurand_models::transformer::{Config, Decoder};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{changed, decoder, encoder, tiny, windows};
+use crate::{changed, decoder, encoder, replace, tiny, windows};
 
 #[derive(Deserialize)]
 struct Case {
@@ -126,6 +126,21 @@ fn fast_arithmetic_stays_close_to_transformers() {
         Arithmetic::Fast,
         [5e-4, 5e-3],
     );
+}
+
+#[test]
+fn tied_weights_may_be_saved_as_the_output_layer() {
+    let copy = changed("gpt2", |_| {});
+    let path = copy.path().join("model.safetensors");
+    let (mut bytes, old) = (fs::read(&path).unwrap(), "\"transformer.wte.weight\"");
+    let new = format!("{:1$}", "\"lm_head.weight\"", old.len());
+    replace(&mut bytes, old, &new);
+    fs::write(path, bytes).unwrap();
+    let score = |folder: &Path| {
+        let model = decoder(folder, Compute::default()).unwrap();
+        model.score(&windows(&[vec![0, 5, 2]]), &Progress::default())
+    };
+    assert_eq!(score(copy.path()).unwrap(), score(&tiny("gpt2")).unwrap());
 }
 
 #[test]

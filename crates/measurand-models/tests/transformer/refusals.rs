@@ -10,7 +10,7 @@ use measurand_models::transformer::Config;
 use measurand_models::{Folder, Result};
 use serde_json::{Value, json};
 
-use crate::{changed, decoder, encoder, tiny, windows};
+use crate::{changed, decoder, encoder, replace, tiny, windows};
 
 /// Loads the model as whichever kind it is, and runs it.
 fn run(folder: &Path) -> Result<()> {
@@ -37,14 +37,6 @@ fn with_file(name: &str, file: &str, change: impl FnOnce(&mut Vec<u8>)) -> Resul
     change(&mut bytes);
     fs::write(path, bytes).unwrap();
     run(copy.path())
-}
-
-fn replace(bytes: &mut Vec<u8>, old: &str, new: &str) {
-    let start = bytes
-        .windows(old.len())
-        .position(|at| at == old.as_bytes())
-        .unwrap();
-    bytes.splice(start..start + old.len(), new.bytes());
 }
 
 #[test]
