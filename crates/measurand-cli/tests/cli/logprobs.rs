@@ -95,12 +95,30 @@ fn every_response_shape_gives_the_same_value() {
 }
 
 #[test]
+fn a_responses_text_counts_only_if_its_tokens_are_the_scored_ones() {
+    let bits_per_byte = |choice: Value| {
+        let scratch = Scratch::with(&[("l.jsonl", &json_lines([json!({"r": choice})]))]);
+        let report = scratch.report("perplexity l.jsonl --logprobs r --log-base 2");
+        report["systems"][0]["metrics"]["bits_per_byte"]["value"].as_f64()
+    };
+    let echo = json!({"tokens": ["<s>", "Hi"], "token_logprobs": [null, -3]});
+    let echoed = json!({"text": "Hi", "logprobs": echo, "prompt_logprobs": [null, {"9": -3}]});
+    assert_close(bits_per_byte(echoed).unwrap(), 1.5, 1e-12);
+
+    let tokens = ["<think>", "Well", "</think>", "Hi"].map(|t| json!({"token": t, "logprob": -1}));
+    let reasoned = json!({"message": {"content": "Hi"}, "logprobs": {"content": tokens}});
+    assert_eq!(bits_per_byte(reasoned), None);
+}
+
+#[test]
 fn what_is_no_log_probability_is_refused() {
     for (cell, words) in [
         ("[0.9, 0.1]", "0.9 is not a log-probability"),
         ("[-1, -9999.0]", "did not give"),
         ("-12.5", "expected a list"),
         ("null", "expected a list"),
+        ("[[-1, -3], [-2, -4]]", "a list of lists"),
+        ("{\"text\": \"Hi\", \"logprobs\": []}", "no log-probabilities"),
         ("[\"the\"]", "expected a log-probability"),
         (
             "{\"choices\": [{\"logprobs\": null}]}",

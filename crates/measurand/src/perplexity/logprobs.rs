@@ -166,7 +166,6 @@ fn plain_list(column: &Column, row: usize) -> Option<Response> {
 }
 
 fn fill(record: &mut Record, response: &Response, text: Option<&str>) {
-    let text = response.text.as_deref().or(text);
     let scored = || {
         response
             .tokens
@@ -174,6 +173,9 @@ fn fill(record: &mut Record, response: &Response, text: Option<&str>) {
             .filter(|token| !token.log_probability.is_nan())
     };
     let count = scored().count() as u64;
+    let spelled: Vec<u8> = scored().flat_map(|token| &token.spelling).copied().collect();
+    let text = response.text.as_deref().or(text);
+    let text = text.filter(|text| !has_preamble(&spelled, text));
 
     // Where a token lies is known only from its share of the tokens' length.
     let length = |token: &Saved| token.spelling.len().max(1) as f64;
@@ -194,11 +196,16 @@ fn fill(record: &mut Record, response: &Response, text: Option<&str>) {
     };
     record.add_text(text);
     // An unscored start token is no part of the text.
-    if !scored()
-        .flat_map(|token| &token.spelling)
-        .eq(text.as_bytes())
-    {
+    if spelled != text.as_bytes() {
         let unscored = response.tokens.len() as u64 - count;
         record.add_unscored(unscored.max(u64::from(count == 0)));
     }
+}
+
+/// Whether the scored tokens spell something before `text`, such as a model's reasoning or an
+/// echoed prompt, whose surprisal would then be charged to the bytes of `text`.
+fn has_preamble(spelled: &[u8], text: &str) -> bool {
+    let spelled = String::from_utf8_lossy(spelled);
+    let start = spelled.trim_start().find(text.trim());
+    start.is_some_and(|start| start > 0)
 }

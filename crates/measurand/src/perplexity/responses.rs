@@ -6,14 +6,15 @@
 //! - OpenAI responses: `output[].content[].logprobs[]` of `{token, logprob, bytes}`
 //! - vLLM: those, and `prompt_logprobs[]` of null or `{id: {logprob, rank, decoded_token}}`
 
-use serde_json::{Map, Value};
-
 use measurand_input::excerpt;
+use serde_json::{Map, Value};
 
 /// The fields that lead towards the tokens, in the order tried.
 const CONTAINERS: [&str; 8] = [
     "choices", "output", "outputs", "logprobs", "content", "refusal", "body", "response",
 ];
+
+const ASKED: &str = "was the server asked for them?";
 
 /// A token as a server gave it.
 #[derive(Debug, Default)]
@@ -37,11 +38,20 @@ impl Response {
     pub fn parse(value: &Value) -> Outcome<Self> {
         let mut response = Self::default();
         response.add(value)?;
+        // The responses API gives an empty list unless it is asked for the values.
+        if response.tokens.is_empty() && response.text.as_ref().is_some_and(|t| !t.is_empty()) {
+            return Err(format!("the response has a text and no log-probabilities; {ASKED}"));
+        }
         Ok(response)
     }
 
     fn add(&mut self, value: &Value) -> Outcome {
         match value {
+            Value::Array(items) if is_matrix(items) => Err(
+                "expected one log-probability for each token, found a list of lists; \
+                 give each document a row, and leave out a token's alternatives"
+                    .to_owned(),
+            ),
             Value::Array(items) => items.iter().try_for_each(|item| self.add(item)),
             Value::Object(fields) => self.add_object(fields),
             _ => self.push(value, &Value::Null),
@@ -52,7 +62,9 @@ impl Response {
         let field = |name: &str| fields.get(name).filter(|value| !value.is_null());
         let or_null = |name| field(name).unwrap_or(&Value::Null);
         // A request for the prompt's log-probabilities must generate a token too, which nobody wants.
-        if let Some(Value::Array(positions)) = field("prompt_logprobs") {
+        if let Some(Value::Array(positions)) = field("prompt_logprobs")
+            && !only_echoes(or_null("logprobs"), positions.len())
+        {
             return self.add_positions(positions, or_null("prompt_token_ids"));
         }
         if let Some(Value::Array(values)) = field("token_logprobs") {
@@ -83,7 +95,7 @@ impl Response {
         match containers.find(|value| value.is_array() || value.is_object()) {
             Some(inner) => self.add(inner),
             None => Err(format!(
-                "found no log-probabilities among the fields {}; was the server asked for them?",
+                "found no log-probabilities among the fields {}; {ASKED}",
                 excerpt(&Vec::from_iter(fields.keys().cloned()).join(", "))
             )),
         }
@@ -127,6 +139,18 @@ impl Response {
         });
         Ok(())
     }
+}
+
+/// Whether `items` are several lists of several values, which could be documents or alternatives.
+fn is_matrix(items: &[Value]) -> bool {
+    items.len() > 1 && items.iter().any(|item| item.get(1).is_some())
+}
+
+/// Whether a completion's `logprobs` are just its prompt's, as with `echo` and no new token.
+/// They are then the better source, since the text comes with them.
+fn only_echoes(logprobs: &Value, prompt_tokens: usize) -> bool {
+    let values = logprobs["token_logprobs"].as_array();
+    values.is_some_and(|values| values.len() == prompt_tokens && values.first() == Some(&Value::Null))
 }
 
 /// vLLM lists the actual token first, and then its likeliest rivals by rank.

@@ -236,7 +236,7 @@ fn check_scored(sums: &[Statistics]) -> Result<()> {
         0.0 => "there is no token to score".to_owned(),
         tokens => format!(
             "none of the text's {tokens} tokens is scored: each document is too short for this \
-             --protocol, --window and --bos"
+             --protocol, --window and --bos, or each saved log-probability is null"
         ),
     }))
 }
