@@ -132,6 +132,29 @@ fn every_setting_is_in_the_signature_and_changes_the_value() {
 }
 
 #[test]
+fn a_baseline_table_is_read_as_any_other() {
+    let scratch = Scratch::with(&[("t", "fog\n")]);
+    let command = |file| format!("{ROBERTA} -r t t --rescale-baseline {file}");
+    for (file, table) in [
+        // bert_score separates by commas in files named so.
+        ("b.tsv", "LAYER,P,R,F\n0,0.1,0.1,0.1\n2,0.5,0.6,0.7\n"),
+        ("b.csv", "\u{feff};layer;f;p;r\r\n\r\n0;2;0,7;0,5;0,6\r\n"),
+    ] {
+        scratch.write(file, table);
+        assert!(signature(&scratch.report(&command(file))).contains("rescale:0.5,0.6,0.7"));
+    }
+    for (rows, words) in [
+        ("1,0.5,0.6,0.7", "no row for layer 2"),
+        ("2,0.5,0.6,1", "line 2"),
+        ("2,0.5,NaN,0.7", "line 2"),
+        ("2,0,0,0\n2,0,0,0", "line 3"),
+    ] {
+        scratch.write("b.csv", format!("LAYER,P,R,F\n{rows}\n"));
+        scratch.refuses(&command("b.csv"), &["b.csv", words]);
+    }
+}
+
+#[test]
 fn shards_merge_into_the_whole() {
     let scratch = Scratch::with(&[
         ("r1", "fog\n"),

@@ -118,7 +118,10 @@ fn what_is_no_log_probability_is_refused() {
         ("-12.5", "expected a list"),
         ("null", "expected a list"),
         ("[[-1, -3], [-2, -4]]", "a list of lists"),
-        ("{\"text\": \"Hi\", \"logprobs\": []}", "no log-probabilities"),
+        (
+            "{\"text\": \"Hi\", \"logprobs\": []}",
+            "no log-probabilities",
+        ),
         ("[\"the\"]", "expected a log-probability"),
         (
             "{\"choices\": [{\"logprobs\": null}]}",

@@ -2,7 +2,6 @@
 //! their contextual embeddings. The values are those of bert_score 0.3.13 on transformers 4.46.
 
 mod alignment;
-mod baseline;
 mod cache;
 mod formula;
 mod model;
@@ -14,7 +13,6 @@ mod vectors;
 mod windows;
 
 pub use alignment::{Alignment, Token};
-pub use baseline::baseline_in;
 pub use formula::{Best, Score};
 pub use model::Model;
 pub use scorer::{Long, Scorer, Segment, Settings};

@@ -173,7 +173,10 @@ fn fill(record: &mut Record, response: &Response, text: Option<&str>) {
             .filter(|token| !token.log_probability.is_nan())
     };
     let count = scored().count() as u64;
-    let spelled: Vec<u8> = scored().flat_map(|token| &token.spelling).copied().collect();
+    let spelled: Vec<u8> = scored()
+        .flat_map(|token| &token.spelling)
+        .copied()
+        .collect();
     let text = response.text.as_deref().or(text);
     let text = text.filter(|text| !has_preamble(&spelled, text));
 

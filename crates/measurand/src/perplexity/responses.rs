@@ -40,7 +40,9 @@ impl Response {
         response.add(value)?;
         // The responses API gives an empty list unless it is asked for the values.
         if response.tokens.is_empty() && response.text.as_ref().is_some_and(|t| !t.is_empty()) {
-            return Err(format!("the response has a text and no log-probabilities; {ASKED}"));
+            return Err(format!(
+                "the response has a text and no log-probabilities; {ASKED}"
+            ));
         }
         Ok(response)
     }
@@ -150,7 +152,8 @@ fn is_matrix(items: &[Value]) -> bool {
 /// They are then the better source, since the text comes with them.
 fn only_echoes(logprobs: &Value, prompt_tokens: usize) -> bool {
     let values = logprobs["token_logprobs"].as_array();
-    values.is_some_and(|values| values.len() == prompt_tokens && values.first() == Some(&Value::Null))
+    values
+        .is_some_and(|values| values.len() == prompt_tokens && values.first() == Some(&Value::Null))
 }
 
 /// vLLM lists the actual token first, and then its likeliest rivals by rank.

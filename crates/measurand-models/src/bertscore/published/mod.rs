@@ -1,7 +1,6 @@
 //! The choices and figures that bert_score publishes: default models, tuned layers and baselines.
 
 use super::Score;
-use super::baseline::parse_figures;
 use crate::hub::short_name;
 
 const LAYERS: &str = include_str!("layers.tsv");
@@ -27,7 +26,13 @@ pub fn tuned_layer(model: &str) -> Option<usize> {
 pub fn baseline(model: &str, language: &str, layer: usize) -> Option<Score> {
     let mut rows = rows(BASELINES, model).filter_map(|row| row.split_once('\t'));
     let (_, layers) = rows.find(|&(other, _)| other == language)?;
-    parse_figures(layers.split('\t').nth(layer)?.split(','))
+    let mut figures = layers.split('\t').nth(layer)?.split(',');
+    let mut figure = || figures.next()?.parse().ok();
+    Some(Score {
+        precision: figure()?,
+        recall: figure()?,
+        f1: figure()?,
+    })
 }
 
 /// The languages in which `model` has baselines.

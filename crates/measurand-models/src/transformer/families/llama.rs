@@ -91,8 +91,7 @@ fn reach(settings: &Settings) -> Checked<Option<usize>> {
 }
 
 pub(super) fn llama(settings: &mut Settings) -> Checked<Description> {
-    settings
-        .default_to(json!({"max_position_embeddings": 2048}));
+    settings.default_to(json!({"max_position_embeddings": 2048}));
     like_llama(settings, &LLAMA, "hidden_act")
 }
 

@@ -1,5 +1,6 @@
 //! BERTScore as one of the text metrics.
 
+mod baseline;
 mod explain;
 mod model;
 mod options;
@@ -12,8 +13,8 @@ use measurand_metrics::text::Batch;
 use measurand_models::bertscore::{self, Best, Settings};
 pub use measurand_models::bertscore::{Long, TokenVectors};
 
+use self::baseline::Baseline;
 pub use self::model::BertScoreModel;
-use self::options::Baseline;
 pub use self::options::BertScoreOptions;
 pub use self::vectors::{EmbeddedSegments, bertscore_of_embeddings};
 use super::neural::Measure;
@@ -41,19 +42,13 @@ impl Scorer {
         let (options, language) = (&text.bertscore, model::language_of(text.lang.as_deref())?);
         let language = language.as_deref();
         if let Some(model) = options.loaded() {
-            return Self::new(
-                model,
-                options.baseline(language, model.inner.layer())?,
-                options,
-            );
+            let baseline = Baseline::choose(options, language, model.inner.layer())?;
+            return Self::new(model, baseline, options);
         }
         let (source, layer) = BertScoreModel::find(options, language, run)?;
-        let baseline = options.baseline(language, layer)?;
-        Self::new(
-            &BertScoreModel::read(&source, layer, &options.neural, run)?,
-            baseline,
-            options,
-        )
+        let baseline = Baseline::choose(options, language, layer)?;
+        let model = BertScoreModel::read(&source, layer, &options.neural, run)?;
+        Self::new(&model, baseline, options)
     }
 
     fn new(

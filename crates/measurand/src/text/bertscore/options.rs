@@ -1,9 +1,8 @@
 //! BERTScore's flags, and the model and baseline that they choose.
 
-use std::fs;
 use std::path::PathBuf;
 
-use measurand_models::bertscore::{Long, Score, baseline_in, published};
+use measurand_models::bertscore::{Long, published};
 use serde::{Deserialize, Serialize};
 
 use super::model::BertScoreModel;
@@ -49,12 +48,6 @@ pub struct BertScoreOptions {
     #[cfg_attr(feature = "clap", arg(skip))]
     #[serde(skip)]
     pub loaded: Option<BertScoreModel>,
-}
-
-/// A baseline, and its name in the signature.
-pub(super) struct Baseline {
-    pub score: Score,
-    pub name: String,
 }
 
 impl BertScoreOptions {
@@ -111,44 +104,4 @@ impl BertScoreOptions {
                 && self.neural == model.neural
         })
     }
-
-    pub(super) fn baseline(
-        &self,
-        language: Option<&str>,
-        layer: usize,
-    ) -> Result<Option<Baseline>> {
-        if let Some(path) = &self.rescale_baseline {
-            let table = fs::read_to_string(path).map_err(|error| Error::io(path, &error))?;
-            let score = baseline_in(table.trim_start_matches('\u{feff}'), layer)
-                .map_err(|problem| Error::input(problem).context(path.display()))?;
-            let name = format!("{},{},{}", score.precision, score.recall, score.f1);
-            return Ok(Some(Baseline { score, name }));
-        }
-        if !self.rescale {
-            return Ok(None);
-        }
-        let model = self.model_name(language)?;
-        let found = language.and_then(|language| {
-            let score = published::baseline(model, language, layer)?;
-            Some(Baseline {
-                score,
-                name: language.into(),
-            })
-        });
-        found.map(Some).ok_or_else(|| no_baseline(model, language))
-    }
-}
-
-fn no_baseline(model: &str, language: Option<&str>) -> Error {
-    let known = published::baseline_languages(model).join(", ");
-    let problem = match language {
-        _ if known.is_empty() => format!("bert_score has no baseline for {model}; give"),
-        None => format!("the baseline depends on the language; give --lang ({known}) or"),
-        Some(language) => {
-            format!("bert_score has baselines for {model} in {known}, not in {language}; give")
-        }
-    };
-    Error::input(format!(
-        "--rescale: {problem} a table of your own with --rescale-baseline"
-    ))
 }
