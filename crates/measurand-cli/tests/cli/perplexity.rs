@@ -129,6 +129,25 @@ fn models_that_share_a_tokenizer_are_compared_token_by_token() {
 }
 
 #[test]
+fn each_compared_model_reads_its_own_start_token() {
+    let scratch = scratch();
+    copy_model(&scratch, "tokenizer_config.json", |settings| {
+        settings["bos_token"] = "a".into()
+    });
+    for bos in ["document", "window"] {
+        let command = format!("perplexity text.txt --window 40 --bos {bos}");
+        let alone = scratch.report(&format!("{command} {GPT2}"));
+        let both = scratch.report(&format!("{command} --model changed {GPT2}"));
+        let metrics = &both["systems"][1]["metrics"];
+        assert_eq!(
+            metrics["perplexity"],
+            alone["systems"][0]["metrics"]["perplexity"]
+        );
+        assert!(metrics["kl_divergence"]["value"].as_f64().unwrap() > 0.0);
+    }
+}
+
+#[test]
 fn models_with_different_tokenizers_are_compared_by_the_byte() {
     let scratch = scratch();
     scratch.write("text.txt", TEXT.repeat(10));

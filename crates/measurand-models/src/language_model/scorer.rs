@@ -24,20 +24,29 @@ pub struct CausalModel {
 }
 
 impl CausalModel {
-    /// The windows in which `models` all read a text. They start as the first one's do.
+    /// The windows in which `models` all read a text. They have start tokens where the first one's do.
     ///
     /// # Panics
     /// If there are no models.
     pub fn windowing(models: &[Arc<Self>], choices: Choices) -> Result<Windowing> {
-        let tokenizer = &models[0].tokenizer;
         let contexts = models
             .iter()
             .map(|model| model.decoder.config().max_tokens());
         choices.resolve(Limits {
             context: contexts.fold(usize::MAX, usize::min),
-            start_token: tokenizer.bos_id().or(tokenizer.eos_id()),
-            tokenizer_adds_bos: tokenizer.adds_bos(),
+            start_token: models[0].start_token(),
+            tokenizer_adds_bos: models[0].tokenizer.adds_bos(),
         })
+    }
+
+    /// Those windows as this model reads them, with its own start token. A chat model's is often
+    /// one that its base model has never seen, and which would ruin the base model's score.
+    pub fn own_windowing(&self, shared: Windowing) -> Windowing {
+        shared.starting_with(self.start_token())
+    }
+
+    fn start_token(&self) -> Option<u32> {
+        self.tokenizer.bos_id().or(self.tokenizer.eos_id())
     }
 }
 
@@ -68,6 +77,8 @@ pub struct Prediction<'a> {
 pub struct Scorer<'a> {
     tokenizer: &'a Tokenizer,
     decoders: Vec<&'a Decoder>,
+    /// Each model's start token, if the protocol has one.
+    starts: Vec<u32>,
     windowing: Windowing,
     progress: &'a Progress,
     document: Document,
@@ -114,7 +125,9 @@ impl<'a> Scorer<'a> {
         windowing: Windowing,
         progress: &'a Progress,
     ) -> Self {
+        let start = |model: &Arc<CausalModel>| model.own_windowing(windowing).start_token;
         Self {
+            starts: models.iter().filter_map(start).collect(),
             tokenizer: &models[0].tokenizer,
             decoders: models.iter().map(|model| &model.decoder).collect(),
             windowing,
@@ -215,6 +228,7 @@ impl<'a> Scorer<'a> {
             .map(|((_, window), targets)| transformer::Window {
                 tokens: &window.inputs,
                 targets,
+                starts: if window.has_start { &self.starts } else { &[] },
             })
             .collect();
         let progress = self.progress.scaled(batch.bytes, batch.tokens as u64);

@@ -22,7 +22,7 @@ pub struct Windowing {
     stride: usize,
     bos: Bos,
     /// Absent exactly with [`Bos::None`].
-    start_token: Option<u32>,
+    pub(super) start_token: Option<u32>,
 }
 
 impl Choices {
@@ -62,6 +62,14 @@ impl Choices {
 }
 
 impl Windowing {
+    /// The same windows, for a model with a start token of its own.
+    pub(super) fn starting_with(self, token: Option<u32>) -> Self {
+        Self {
+            start_token: self.start_token.map(|usual| token.unwrap_or(usual)),
+            ..self
+        }
+    }
+
     /// The settings, as part of a signature.
     pub fn signature(&self) -> String {
         let Self {
@@ -91,6 +99,8 @@ pub(super) struct Token {
 pub(super) struct Window {
     pub inputs: Vec<u32>,
     pub targets: Vec<Token>,
+    /// Whether the first input is a start token that the protocol has put there.
+    pub has_start: bool,
 }
 
 /// The windows of one document. It holds only the tokens that a later window will read.
@@ -105,13 +115,15 @@ pub(super) struct Windows {
     /// The position of the first token that is neither scored nor passed over.
     next: usize,
     unscored: u64,
+    /// Whether position 0 is a start token that is no part of the prompt.
+    has_start: bool,
 }
 
 impl Windows {
     pub fn new(windowing: Windowing, prompt: &[u32]) -> Self {
         // A chat template spells the start token out, and a second one would confuse the model.
-        let start = windowing.start_token.iter();
-        let context = start.filter(|&id| prompt.first() != Some(id)).chain(prompt);
+        let start = (windowing.start_token).filter(|id| prompt.first() != Some(id));
+        let context = start.iter().chain(prompt);
         let tokens: Vec<_> = context.map(|&id| Token { id, offset: 0 }).collect();
         Self {
             windowing,
@@ -119,6 +131,7 @@ impl Windows {
             next: tokens.len().max(1),
             tokens,
             unscored: 0,
+            has_start: start.is_some(),
         }
     }
 
@@ -153,7 +166,11 @@ impl Windows {
         let targets = held(first_target, end).to_vec();
         self.next = end;
         self.unscored -= targets.len() as u64;
-        Some(Window { inputs, targets })
+        Some(Window {
+            inputs,
+            targets,
+            has_start: self.windowing.bos == Bos::Window || (self.has_start && start == 0),
+        })
     }
 
     /// Blocks end after a window of targets and then after every stride. A reply that fits in one

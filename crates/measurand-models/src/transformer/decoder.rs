@@ -24,6 +24,8 @@ pub struct Window<'a> {
     pub tokens: &'a [u32],
     /// The token that follows each of the last `targets.len()` of `tokens`.
     pub targets: &'a [u32],
+    /// Each model's own start token, which it reads in place of the first of `tokens`; or empty.
+    pub starts: &'a [u32],
 }
 
 /// One model's results for each target, with the windows end to end.
@@ -78,8 +80,11 @@ impl Decoder {
         let Some(first) = models.first() else {
             return Ok(Vec::new());
         };
-        for model in models {
-            windows.iter().try_for_each(|window| model.check(window))?;
+        for (index, model) in models.iter().enumerate() {
+            for window in windows {
+                model.check(window)?;
+                model.config.check_ids(window.start(index).as_slice())?;
+            }
         }
         first.model.compare(models, windows, progress)
     }
@@ -94,6 +99,12 @@ impl Decoder {
         }
         self.config.check_sequence(window.tokens)?;
         self.config.check_ids(window.targets)
+    }
+}
+
+impl Window<'_> {
+    fn start(&self, model: usize) -> Option<u32> {
+        self.tokens.first().and(self.starts.get(model)).copied()
     }
 }
 
@@ -185,14 +196,19 @@ fn score_batch<B: Backend>(
     windows: &[Window<'_>],
     progress: &Progress,
 ) -> Result<Vec<Vec<Prediction>>> {
-    let batch = Batch::new(windows.iter().map(|window| window.tokens));
-    let states = models
-        .iter()
-        .map(|model| model.loaded.network.forward(device, &batch, progress));
+    let spans = || batch::spans(windows.iter().map(|window| window.tokens.len())).zip(windows);
+    let states = models.iter().enumerate().map(|(index, model)| {
+        let mut batch = Batch::new(windows.iter().map(|window| window.tokens));
+        for (span, window) in spans() {
+            if let Some(start) = window.start(index) {
+                batch.tokens[span.start] = start;
+            }
+        }
+        model.loaded.network.forward(device, &batch, progress)
+    });
     let states = states.collect::<Result<Vec<_>>>()?;
 
-    let spans = batch::spans(windows.iter().map(|window| window.tokens.len())).zip(windows);
-    let rows = spans.flat_map(|(span, window)| span.end - window.targets.len()..span.end);
+    let rows = spans().flat_map(|(span, window)| span.end - window.targets.len()..span.end);
     let rows: Vec<_> = rows.map(Some).collect();
     let targets: Vec<_> = windows
         .iter()

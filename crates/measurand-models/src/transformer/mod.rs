@@ -12,7 +12,7 @@
 //! let progress = Progress::default();
 //! let model = Decoder::load(&Folder::new("../../tests/models/gpt2"), Compute::default(), &progress)?;
 //! let text = [0, 17, 42, 9];
-//! let window = Window { tokens: &text[..3], targets: &text[1..] };
+//! let window = Window { tokens: &text[..3], targets: &text[1..], starts: &[] };
 //! let log_probs = model.score(&[window], &progress)?;
 //! assert_eq!(log_probs.len(), 3);
 //! # Ok::<(), measurand_models::Error>(())

@@ -68,6 +68,7 @@ fn windows(sequences: &[Vec<u32>]) -> Vec<Window<'_>> {
     let windows = sequences.iter().map(|ids| Window {
         tokens: &ids[..ids.len() - 1],
         targets: &ids[1..],
+        starts: &[],
     });
     windows.collect()
 }

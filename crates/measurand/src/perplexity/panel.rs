@@ -56,10 +56,9 @@ impl Panel {
         let mut systems: Vec<System> = self.models.iter().map(system).collect();
         #[cfg(feature = "neural")]
         for pass in &self.passes {
-            for &index in &pass.systems {
+            for (index, windows) in pass.signatures() {
                 let system = &mut systems[index];
-                system.settings +=
-                    &format!("|{}|{}", pass.windowing.signature(), reading.signature());
+                system.settings += &format!("|{windows}|{}", reading.signature());
                 system.tokens_of = pass.systems[0];
                 system.has_divergence = index > 0 && pass.systems[0] == 0;
             }

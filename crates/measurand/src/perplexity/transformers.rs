@@ -33,7 +33,7 @@ pub(super) struct Pass {
     /// Each model's index among all systems.
     pub systems: Vec<usize>,
     models: Vec<Arc<CausalModel>>,
-    pub windowing: Windowing,
+    windowing: Windowing,
 }
 
 impl Pass {
@@ -67,6 +67,12 @@ impl Pass {
             }
         }
         Ok(passes)
+    }
+
+    /// Each system's index, and the signature's fields for its windows.
+    pub fn signatures(&self) -> impl Iterator<Item = (usize, String)> {
+        let signature = |model: &Arc<CausalModel>| model.own_windowing(self.windowing).signature();
+        (self.systems.iter().copied()).zip(self.models.iter().map(signature))
     }
 
     /// Fills in these systems' records, which stand document by document.
