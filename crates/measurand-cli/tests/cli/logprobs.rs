@@ -29,7 +29,7 @@ fn documents_are_pooled_by_token_in_any_base() {
     let scratch = Scratch::with(&[
         (
             "l.jsonl",
-            "{\"logprobs\": [null, -4]}\n{\"logprobs\": [-1, -1]}\n",
+            "{\"logprobs\": [null, -4]}\n{\"logprobs\": [-1, -1], \"text\": \"a\"}\n",
         ),
         ("l.csv", "logprobs\n\"[None, -4.0]\"\n[-1. -1.]\n"),
     ]);

@@ -102,18 +102,13 @@ impl<'a> Texts<'a> {
         check_lengths(&self.text, self.prompt.iter().chain(self.keys.columns()))?;
         let document = |row| {
             let prompt = self.prompt.as_ref().map(|prompts| prompts.text(row));
+            let text = self.text.text(row)?;
             Ok(Document {
                 origin: last.following(&self.keys, row)?,
                 prompt: prompt.transpose()?.flatten().unwrap_or_default(),
-                text: required_text(&self.text, row)?,
+                text: text.ok_or_else(|| self.text.error(row, "the text is missing"))?,
             })
         };
         (0..self.text.len()).map(document).collect()
     }
-}
-
-pub(super) fn required_text<'c>(column: &'c Column, row: usize) -> Result<Cow<'c, str>> {
-    Ok(column
-        .text(row)?
-        .ok_or_else(|| column.error(row, "the text is missing"))?)
 }

@@ -4,10 +4,10 @@ use measurand_input::{Cell, Column, Values};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::document::{Origin, required_text};
+use super::document::Origin;
 use super::options::{LogBase, PerplexityOptions};
 use super::record::{Record, Token};
-use super::responses::{Response, Saved};
+use super::responses::{Response, Saved, shown};
 use super::totals::{System, Totals};
 use crate::keys::{Keys, check_lengths};
 use crate::{Error, Result, Run};
@@ -81,11 +81,8 @@ impl<'a> LogProbabilities<'a> {
             run.progress.check()?;
             let rows = start..first.len().min(start + ROUND);
             let document = |row: usize| {
-                let text = self
-                    .text
-                    .as_ref()
-                    .map(|texts| required_text(texts, row))
-                    .transpose()?;
+                let text = self.text.as_ref().map(|texts| texts.text(row));
+                let text = text.transpose()?.flatten();
                 let mut records = totals.records(row - start, options.tokens, run);
                 for (column, record) in columns().zip(&mut records) {
                     let response = read(column, row, options.log_base.unwrap_or_default())?;
@@ -118,7 +115,7 @@ fn read(column: &Column, row: usize, base: LogBase) -> Result<Response> {
             }
             // A number a row could be one token's or a whole document's.
             other => {
-                let found = measurand_input::excerpt(&other.to_string());
+                let found = shown(&other);
                 return Err(fault(format!(
                     "expected a list with a log-probability for each token, found {found}"
                 )));

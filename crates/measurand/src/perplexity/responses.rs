@@ -125,12 +125,7 @@ impl Response {
             Value::String(text) => text.parse().ok(),
             _ => value.as_f64(),
         };
-        let not_one = || {
-            format!(
-                "expected a log-probability, found {}",
-                excerpt(&value.to_string())
-            )
-        };
+        let not_one = || format!("expected a log-probability, found {}", shown(value));
         let byte = |byte: &Value| u8::try_from(byte.as_u64()?).ok();
         self.tokens.push(Saved {
             log_probability: number.ok_or_else(not_one)?,
@@ -141,6 +136,13 @@ impl Response {
         });
         Ok(())
     }
+}
+
+/// The start of `value`, in quotes, for a message.
+pub(super) fn shown(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| excerpt(&value.to_string()), excerpt)
 }
 
 /// Whether `items` are several lists of several values, which could be documents or alternatives.

@@ -233,7 +233,7 @@ fn check_scored(sums: &[Statistics]) -> Result<()> {
         return Ok(());
     }
     Err(Error::input(match sums[0].unscored {
-        0.0 => "there is no token to score".to_owned(),
+        0.0 => "there is no token to score: the text is empty".to_owned(),
         tokens => format!(
             "none of the text's {tokens} tokens is scored: each document is too short for this \
              --protocol, --window and --bos, or each saved log-probability is null"
