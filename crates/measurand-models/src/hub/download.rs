@@ -86,7 +86,8 @@ impl<'a> Downloader<'a> {
         let _lock = self.lock(&description.etag, file)?;
         let blob = Path::new("blobs").join(&description.etag);
         let whole = self.cache.folder.join(&blob);
-        if !whole.is_file() {
+        // Whoever deletes a damaged file from a snapshot deletes only the link to its blob.
+        if !whole.is_file() || description.size.is_some_and(|size| size != length(&whole)) {
             let partial = whole.with_added_extension("incomplete");
             create_parent(&partial)?;
             self.download(file, description, &partial)?;

@@ -191,6 +191,16 @@ fn a_failed_download_is_never_taken_for_the_file() {
 }
 
 #[test]
+fn a_cut_off_file_is_fetched_again_once_it_is_deleted() {
+    let (server, cache) = (Server::start(Reply::usual), tempdir().unwrap());
+    let source = find("tiny", settings(&server, &cache)).unwrap();
+    let link = source.path("model.safetensors").unwrap().unwrap();
+    fs::write(&link, "cut").unwrap();
+    fs::remove_file(link).unwrap();
+    assert_eq!(load("tiny", settings(&server, &cache)).unwrap(), weights());
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_leaves_no_partial_file() {
     let (server, cache) = (Server::start(Reply::usual), tempdir().unwrap());
