@@ -5,7 +5,7 @@ use std::path::Path;
 use measurand_models::bertscore::{Score, published};
 
 use super::options::BertScoreOptions;
-use crate::{Error, Result};
+use crate::{Error, Result, Run};
 
 /// A baseline, and its name in the signature.
 pub(super) struct Baseline {
@@ -19,9 +19,10 @@ impl Baseline {
         options: &BertScoreOptions,
         language: Option<&str>,
         layer: usize,
+        run: &Run,
     ) -> Result<Option<Self>> {
         if let Some(path) = &options.rescale_baseline {
-            let score = read(path, layer)?;
+            let score = run.install(|| read(path, layer))?;
             let name = format!("{},{},{}", score.precision, score.recall, score.f1);
             return Ok(Some(Self { score, name }));
         }

@@ -42,11 +42,11 @@ impl Scorer {
         let (options, language) = (&text.bertscore, model::language_of(text.lang.as_deref())?);
         let language = language.as_deref();
         if let Some(model) = options.loaded() {
-            let baseline = Baseline::choose(options, language, model.inner.layer())?;
+            let baseline = Baseline::choose(options, language, model.inner.layer(), run)?;
             return Self::new(model, baseline, options);
         }
         let (source, layer) = BertScoreModel::find(options, language, run)?;
-        let baseline = Baseline::choose(options, language, layer)?;
+        let baseline = Baseline::choose(options, language, layer, run)?;
         let model = BertScoreModel::read(&source, layer, &options.neural, run)?;
         Self::new(&model, baseline, options)
     }
