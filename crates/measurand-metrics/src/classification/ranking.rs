@@ -234,19 +234,22 @@ pub struct Placement {
 impl Placement {
     /// Places rows at the scores of the positives, and at those of every `stride`th row.
     pub fn new(scores: &[f64], is_positive: &[bool], stride: Option<usize>) -> Self {
-        let of_positives = scores
-            .iter()
-            .zip(is_positive)
-            .filter(|row| *row.1)
-            .map(|row| row.0);
+        // Sides are as good as random, so each key is written and then kept or not, with no branch.
+        let (mut thresholds, mut kept) = (vec![0; scores.len() + 1], 0);
+        for (&score, &is_positive) in scores.iter().zip(is_positive) {
+            thresholds[kept] = sort::key(score);
+            kept += usize::from(is_positive);
+        }
+        thresholds.truncate(kept);
         let of_others = stride
             .into_iter()
             .flat_map(|stride| scores.iter().step_by(stride));
-        let mut thresholds: Vec<u64> = of_positives
-            .chain(of_others)
-            .chain(&[f64::NEG_INFINITY])
-            .map(|&score| sort::key(score))
-            .collect();
+        thresholds.extend(
+            of_others
+                .chain(&[f64::NEG_INFINITY])
+                .map(|&score| sort::key(score)),
+        );
+        thresholds.shrink_to_fit();
         thresholds.par_sort_unstable();
         thresholds.dedup();
 

@@ -275,31 +275,11 @@ impl Joined {
             Content::Sentences => Cell::Text("".into()),
         };
         let found = |row| [own].iter().chain(others).find_map(|at| find(at, row));
-        let cells: Vec<_> = rows
-            .clone()
-            .map(|row| found(row).map_or(absent.clone(), |(column, row)| column.cell(row)))
-            .collect();
-        let mut column = if cells
-            .iter()
-            .any(|cell| matches!(cell, Cell::Json(_) | Cell::List(_)))
-        {
-            let mut json = TextBuilder::default();
-            cells
-                .iter()
-                .for_each(|cell| json.push(Some(&cell.to_json())));
-            json.finish(Values::Json)
-        } else {
-            let is_nan = |cell: &Cell| matches!(cell, Cell::Float(value) if value.is_nan());
-            cells
-                .into_iter()
-                .map(|cell| {
-                    if is_nan(&cell) {
-                        None
-                    } else {
-                        cell.into_text()
-                    }
-                })
-                .collect()
+        let text = |row| found(row).and_then(|(column, row)| Some(column.as_strs()?[row]));
+        let cell = |row| found(row).map_or(absent.clone(), |(column, row)| column.cell(row));
+        let mut column = match rows.clone().map(text).collect::<Option<Vec<_>>>() {
+            Some(texts) => texts.into_iter().map(Some).collect(),
+            None => column_of(rows.clone().map(cell).collect()),
         };
         let lines =
             rows.map(|row| find(&own, row).map_or(0, |(column, row)| column.origin.rows.line(row)));
@@ -308,4 +288,23 @@ impl Joined {
             .with_rows(Rows::Each(Vec::from_iter(lines).into()));
         column
     }
+}
+
+/// Cells of any kinds as text or, if some are lists or objects, as JSON.
+fn column_of(cells: Vec<Cell>) -> Column<'static> {
+    if cells
+        .iter()
+        .any(|cell| matches!(cell, Cell::Json(_) | Cell::List(_)))
+    {
+        let mut json = TextBuilder::default();
+        cells
+            .iter()
+            .for_each(|cell| json.push(Some(&cell.to_json())));
+        return json.finish(Values::Json);
+    }
+    let text = |cell| match cell {
+        Cell::Float(value) if value.is_nan() => None,
+        cell => cell.into_text(),
+    };
+    cells.into_iter().map(text).collect()
 }

@@ -130,6 +130,9 @@ fn key<'c>(column: &'c Column, row: usize) -> Cow<'c, str> {
         let is_integer = |digits: &&str| digits.parse::<i128>().is_ok();
         text.strip_suffix(".0").filter(is_integer).unwrap_or(text)
     }
+    if let Some(texts) = column.as_strs() {
+        return plain(texts[row]).into();
+    }
     match column.cell(row).into_text().unwrap_or_default() {
         Cow::Borrowed(text) => plain(text).into(),
         Cow::Owned(text) => plain(&text).to_owned().into(),

@@ -16,6 +16,8 @@ use crate::{Error, Result};
 
 /// The rows that are encoded at once, so that their codes stay in the first-level cache.
 const CHUNK: usize = 1024;
+/// The same for rows of indicators, which are many times as wide.
+const INDICATOR_CHUNK: usize = 64;
 
 /// The cell of a row that the options leave out.
 const IGNORED: u32 = u32::MAX - 1;
@@ -145,31 +147,50 @@ impl<'c> AnswerEncoder<'c> {
             }
             Self::Indicators(matrix, labels) => (matrix, labels),
         };
-        let mut values = Vec::new();
-        matrix.read(rows.clone(), &mut values)?;
-        let is_indicator = |value: &f64| (*value == 0.0) | (*value == 1.0) | value.is_nan();
-        if let Some(at) = values.iter().position(|value| !is_indicator(value)) {
-            let problem = format!(
-                "expected 0 or 1, found {}; columns of scores go under --class-scores",
-                values[at]
-            );
-            return Err(matrix.error(rows.start + at % rows.len(), at / rows.len(), &problem));
-        }
         let labels = Vec::from_iter(labels.iter().map(|label| names.column_label(label)));
-        // Each row has room for every label, so that keeping one takes no branch.
-        let (mut lists, mut lengths) = (vec![0; values.len()], vec![0; rows.len()]);
-        for (column, &label) in values.chunks_exact(rows.len()).zip(&labels) {
-            let lists = lists.chunks_exact_mut(labels.len()).zip(&mut lengths);
-            for ((list, length), &value) in lists.zip(column) {
-                list[*length] = if value.is_nan() { MISSING } else { label };
-                *length += usize::from(value != 0.0);
-            }
-        }
-        let lists = lists.chunks_exact(labels.len()).zip(lengths);
         codes.clear();
-        codes.extend(lists.map(|(list, length)| names.add_list(&list[..length])));
-        Ok(())
+        rows.clone().step_by(INDICATOR_CHUNK).try_for_each(|start| {
+            let rows = start..rows.end.min(start + INDICATOR_CHUNK);
+            encode_indicators(matrix, &labels, rows, codes, names)
+        })
     }
+}
+
+/// Appends the code of each row's list of the `labels` whose columns hold 1.
+fn encode_indicators(
+    matrix: &Matrix,
+    labels: &[u32],
+    rows: Range<usize>,
+    codes: &mut Vec<u32>,
+    names: &mut Names,
+) -> Result<()> {
+    let mut values = Vec::new();
+    matrix.read(rows.clone(), &mut values)?;
+    let is_indicator = |value: &f64| (*value == 0.0) | (*value == 1.0) | value.is_nan();
+    // Unlike the search, the first test vectorizes.
+    if !values
+        .iter()
+        .fold(true, |all, value| all & is_indicator(value))
+        && let Some(at) = values.iter().position(|value| !is_indicator(value))
+    {
+        let problem = format!(
+            "expected 0 or 1, found {}; columns of scores go under --class-scores",
+            values[at]
+        );
+        return Err(matrix.error(rows.start + at % rows.len(), at / rows.len(), &problem));
+    }
+    // Each row has room for every label, so that keeping one takes no branch.
+    let (mut lists, mut lengths) = (vec![0; values.len()], vec![0; rows.len()]);
+    for (column, &label) in values.chunks_exact(rows.len()).zip(labels) {
+        let lists = lists.chunks_exact_mut(labels.len()).zip(&mut lengths);
+        for ((list, length), &value) in lists.zip(column) {
+            list[*length] = if value.is_nan() { MISSING } else { label };
+            *length += usize::from(value != 0.0);
+        }
+    }
+    let lists = lists.chunks_exact(labels.len()).zip(lengths);
+    codes.extend(lists.map(|(list, length)| names.add_list(&list[..length])));
+    Ok(())
 }
 
 struct Reader<'a> {

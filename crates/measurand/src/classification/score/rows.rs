@@ -123,16 +123,21 @@ impl<'a> Rows<'a> {
 
     /// How well one class's scores are calibrated, if they are probabilities.
     pub(super) fn calibration(&self, system: usize, target: Target) -> Calibration {
+        let Scoring {
+            classes,
+            counted,
+            scale,
+            ..
+        } = self.scoring;
         let mut calibration = Calibration::default();
         if self.scoring.are_probabilities[system] {
-            let rows = self
-                .scores(system, target)
-                .into_iter()
-                .zip(self.are_of(target.class))
-                .zip(self.weights());
-            rows.for_each(|((score, came_true), weight)| {
-                calibration.add(self.scoring.scale.probability(score), came_true, weight)
-            });
+            for block in self.blocks {
+                let scores = self.scoring.column(block, system, target.column);
+                for (row, (&score, &cell)) in scores.iter().zip(&block.cells).enumerate() {
+                    let came_true = classes.holds(counted.cells.key(cell)[TRUTH], target.class);
+                    calibration.add(scale.probability(score), came_true, block.weight(row));
+                }
+            }
         }
         calibration
     }
@@ -217,7 +222,10 @@ impl<'a> Rows<'a> {
         let is_large = self.scoring.is_large();
         for (index, &target) in targets.iter().enumerate() {
             run.progress.check()?;
-            let placement = self.place(system, target, stride.filter(|_| is_large));
+            let (placement, calibration) = rayon::join(
+                || self.place(system, target, stride.filter(|_| is_large)),
+                || (index < shown).then(|| self.calibration(system, target)),
+            );
             let weighed = placement.weigh(self.weights());
             let areas = weighed.areas();
             lane.areas.push((target, areas));
@@ -231,10 +239,9 @@ impl<'a> Rows<'a> {
                     *sum = [sum[0] + influence[0], sum[1] + influence[1]]
                 });
             }
-            if index < shown {
+            if let Some(calibration) = calibration {
                 let finer = (!is_large).then(|| self.place(system, target, stride));
                 let finer = finer.as_ref().map(|finer| finer.weigh(self.weights()));
-                let calibration = self.calibration(system, target);
                 let ranked = finer.as_ref().unwrap_or(&weighed);
                 lane.curves
                     .push(self.scoring.curves(system, target, ranked, &calibration));
