@@ -21,8 +21,8 @@ pub struct InputOptions {
         arg(long, value_name = "yes|no", hide_possible_values = true)
     )]
     pub header: Option<Header>,
-    /// The encoding of text files without a byte order mark, such as windows-1252 [default: UTF-8]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
+    /// The encoding of text files, as windows-1252, or of some, as a.csv=gbk,b.csv=big5 [default: UTF-8]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "[FILE=]NAME"))]
     pub encoding: Option<String>,
     /// The sheet to read from a workbook, by name
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]

@@ -80,19 +80,28 @@ impl ByteStream {
             file.size = metadata.map(|metadata| metadata.len());
             Box::new(opened)
         };
-        let counted = Box::new(Counted(source, file.clone()));
-        let (mut magic, mut reader) = peek(counted, &file)?;
-        let gzipped = magic.starts_with(&[0x1f, 0x8b]);
-        if gzipped {
-            (magic, reader) = peek(Box::new(MultiGzDecoder::new(reader)), &file)?;
-        }
-        let reopens = file.size.is_some() && !gzipped;
-        Ok(Self {
+        let mut stream = Self {
+            reader: Box::new(Counted(source, file.clone())),
+            magic: Vec::new(),
+            reopens: file.size.is_some(),
             file,
-            reader,
-            magic,
-            reopens,
-        })
+        };
+        if stream.peek(2)? == [0x1f, 0x8b] {
+            stream.reader = Box::new(MultiGzDecoder::new(stream.reader));
+            stream.reopens = false;
+        }
+        stream.magic = stream.peek(8)?;
+        Ok(stream)
+    }
+
+    /// The next `length` bytes, or all that are left, which stay unread.
+    pub fn peek(&mut self, length: usize) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        let mut rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        let read = rest.by_ref().take(length as u64).read_to_end(&mut start);
+        read.map_err(|error| self.file.io_error(error))?;
+        self.reader = Box::new(Cursor::new(start.clone()).chain(rest));
+        Ok(start)
     }
 
     pub fn read_all(self) -> Result<Vec<u8>> {
@@ -122,13 +131,6 @@ pub(crate) fn display_name(path: &Path) -> String {
         true => "stdin".to_owned(),
         false => path.display().to_string(),
     }
-}
-
-fn peek(mut reader: DynRead, file: &FileInfo) -> Result<(Vec<u8>, DynRead)> {
-    let mut magic = Vec::new();
-    let read = reader.by_ref().take(8).read_to_end(&mut magic);
-    read.map_err(|error| file.io_error(error))?;
-    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(reader))))
 }
 
 struct Counted(DynRead, FileInfo);

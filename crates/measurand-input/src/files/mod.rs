@@ -7,6 +7,7 @@
 mod align;
 mod batches;
 mod bytes;
+mod encoding;
 mod format;
 mod inputs;
 mod naming;

@@ -5,12 +5,13 @@
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use super::bytes::{ByteStream, DynRead, FileInfo, read_rest};
-use crate::{Error, InputOptions, Result, excerpt};
+use super::encoding;
+use crate::{Error, InputOptions, Result};
 
 /// Small enough that a block and its cells stay in a core's own cache.
 pub(crate) const BLOCK_BYTES: usize = 128 << 10;
@@ -25,6 +26,8 @@ pub struct TextStream {
     pub(crate) file: FileInfo,
     pub(crate) block_bytes: usize,
     reader: DynRead,
+    /// The file's encoding, unless it is UTF-8.
+    transcoded: Option<&'static Encoding>,
     pending: Vec<u8>,
     /// The number of the line on which `pending` starts.
     line: u64,
@@ -72,12 +75,12 @@ impl TextStream {
         Self::new(ByteStream::open(path.as_ref())?, options)
     }
 
-    pub(crate) fn new(bytes: ByteStream, options: &InputOptions) -> Result<Self> {
+    pub(crate) fn new(mut bytes: ByteStream, options: &InputOptions) -> Result<Self> {
+        let transcoded = encoding::of(&mut bytes, options)?;
         // Without a decoder, UTF-8 passes through unrepaired and is checked strictly here.
-        let encoding = encoding(options)?.filter(|&encoding| encoding != UTF_8);
         let reader = DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
-            .utf8_passthru(encoding.is_none())
+            .encoding(transcoded)
+            .utf8_passthru(transcoded.is_none())
             .bom_override(true)
             .strip_bom(true)
             .build(bytes.reader);
@@ -85,6 +88,7 @@ impl TextStream {
             file: bytes.file,
             block_bytes: BLOCK_BYTES,
             reader: Box::new(reader),
+            transcoded,
             pending: Vec::new(),
             line: 1,
             ended: false,
@@ -168,6 +172,7 @@ impl TextStream {
         let reader = std::mem::replace(&mut self.reader, Box::new(std::io::empty()));
         self.pending = read_rest(reader, &self.file, self.pending)?;
         self.convert_line_ends(0);
+        self.refuse_replacements(0)?;
         let block = RawBlock {
             bytes: self.pending,
             first_line: self.line,
@@ -265,6 +270,23 @@ impl TextStream {
         }
         self.pending.truncate(filled);
         self.convert_line_ends(start);
+        self.refuse_replacements(start)
+    }
+
+    /// The decoder puts U+FFFD for bytes that it cannot read, which would make unlike labels alike.
+    fn refuse_replacements(&self, start: usize) -> Result<()> {
+        let start = start.saturating_sub(2);
+        if let Some(encoding) = self.transcoded
+            && let Some(at) = memmem::find(&self.pending[start..], "\u{fffd}".as_bytes())
+        {
+            let line = self.line + count_lines(&self.pending[..start + at]);
+            let problem = format!(
+                "the line has bytes that are not valid {}, or the mark U+FFFD that stands for such; \
+                 check --encoding, or save the file as UTF-8",
+                encoding.name()
+            );
+            return Err(Error::at_line(self.name(), line, problem));
+        }
         Ok(())
     }
 
@@ -278,29 +300,10 @@ impl TextStream {
     }
 }
 
-fn encoding(options: &InputOptions) -> Result<Option<&'static Encoding>> {
-    let Some(label) = &options.encoding else {
-        return Ok(None);
-    };
-    // Python's `latin-1` and `utf-8-sig` are not among the standard's labels.
-    let plain = label.trim_end_matches("-sig").replace(['-', '_'], "");
-    let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-    known(label)
-        .or_else(|| known(&plain))
-        .map(Some)
-        .ok_or_else(|| {
-            let examples = "windows-1252, utf-16le, shift_jis or gbk";
-            Error::Usage(format!(
-                "--encoding {} is unknown; try {examples}",
-                excerpt(label)
-            ))
-        })
-}
-
 fn not_utf8(file: &FileInfo, first_line: u64, bytes: &[u8], at: usize) -> Error {
     let problem = format!(
-        "byte 0x{:02X} is not valid UTF-8; name the file's encoding, as in --encoding windows-1252",
-        bytes[at]
+        "byte 0x{:02X} is not valid UTF-8; name the file's encoding, as in --encoding {}=windows-1252",
+        bytes[at], file.name
     );
     Error::at_line(&file.name, first_line + count_lines(&bytes[..at]), problem)
 }

@@ -77,6 +77,31 @@ fn encodings_and_gzip() {
 }
 
 #[test]
+fn an_encoding_never_garbles_in_silence() {
+    let run = || {
+        labels()
+            .reference("g.txt", b"caf\xe9\n")
+            .file("p.txt", "café\n")
+    };
+    run().fails_with(&["g.txt=windows-1252"]);
+    run()
+        .option("encoding", "cp1252")
+        .fails_with(&["p.txt", "is UTF-8", "FILE="]);
+    let run = run();
+    let own = format!("{}=cp1252", run.write("g.txt", b"caf\xe9\n").display());
+    assert_eq!(run.option("encoding", &own).rows(), ["café|café"]);
+
+    let lines = |content: &[u8]| labels().reference("g.txt", "a\nb\n").file("p.txt", content);
+    lines(b"a\n\x81 \n")
+        .option("encoding", "shift_jis")
+        .fails_with(&["line 2", "Shift_JIS"]);
+    lines(b"\xff\xfea\0\n\0\x00\xd8\n\0").fails_with(&["line 2", "UTF-16LE"]);
+    lines(b"\xef\xbb\xbfa\n\xe9\n")
+        .option("encoding", "cp1252")
+        .fails_with(&["line 2", "0xE9"]);
+}
+
+#[test]
 fn quoted_line_ends_survive_block_boundaries() {
     let row = |n: usize| format!("\"{n} \"\"a\"\",\r\n\nb\",5\" disk\r\n");
     let content = format!("ref,hyp\r\n{}", (0..20_000).map(row).collect::<String>());
