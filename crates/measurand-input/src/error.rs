@@ -57,3 +57,15 @@ pub fn excerpt(text: &str) -> String {
         None => format!("{text:?}"),
     }
 }
+
+/// The first `most` names as [excerpts](excerpt), and how many more there are.
+pub fn listing(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<_> = (names.by_ref().take(most))
+        .map(|name| excerpt(name.as_ref()))
+        .collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -21,7 +21,7 @@ mod files;
 mod options;
 
 pub use column::{Buffer, Cell, Column, TextCodes, Texts, Values, is_missing_text};
-pub use error::{Error, Result, excerpt};
+pub use error::{Error, Result, excerpt, listing};
 #[cfg(feature = "files")]
 pub use files::{
     Batch, Batches, Content, Inputs, Role, Slot, System, Table, TextBlock, TextStream,

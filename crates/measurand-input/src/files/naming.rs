@@ -66,15 +66,3 @@ pub(crate) fn distinct(names: Vec<String>) -> Vec<String> {
         };
     names.iter().enumerate().map(numbered).collect()
 }
-
-/// The first few names, quoted, for a message.
-pub(crate) fn listing(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
-    let mut names = names.into_iter();
-    let shown: Vec<_> = (names.by_ref().take(most))
-        .map(|name| crate::excerpt(name.as_ref()))
-        .collect();
-    match names.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}

@@ -90,7 +90,7 @@ impl Role {
 pub(crate) const NEUTRAL: &[&str] = &["label", "labels", "class", "target", "y", "answer"];
 
 /// Names of columns that identify a row.
-pub(crate) const KEYS: &[&str] = &["id", "key", "uid", "uuid", "guid", "idx", "qid", "filename"];
+const KEYS: &[&str] = &["id", "key", "uid", "uuid", "guid", "idx", "qid", "filename"];
 
 /// A name without its case, outer spaces and choice of word separator.
 pub(crate) fn plain(name: &str) -> String {
@@ -102,6 +102,11 @@ pub(crate) fn plain(name: &str) -> String {
 pub(crate) fn is_plainly_truth(name: &str) -> bool {
     let name = plain(name);
     Role::TRUTH.names[0].contains(&name.as_str()) && !NEUTRAL.contains(&name.as_str())
+}
+
+/// Whether a column is named as one that identifies a row.
+pub(crate) fn is_key(name: &str) -> bool {
+    KEYS.contains(&plain(name).as_str())
 }
 
 /// Whether a column holds the row numbers that pandas or R wrote.

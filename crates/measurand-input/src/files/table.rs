@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::bytes::{ByteStream, FileInfo};
 use super::format::{self, Block, Naming, Opened, Reader, Schema};
-use super::naming::listing;
 use super::role::{Wanted, plain};
 use super::{Content, Role, TextStream, nested};
 use crate::column::Source;
-use crate::{Error, Format, InputOptions, Result, excerpt};
+use crate::{Error, Format, InputOptions, Result, excerpt, listing};
 
 /// A file of any format whose columns are known and whose rows are still unread.
 pub struct Table {
@@ -127,17 +128,10 @@ impl Table {
         let samples = &self.schema.samples;
         let is_json = matches!(self.format(), Format::Json | Format::Jsonl);
         let (column, steps) = if path == "." && is_json {
-            (
-                if samples
-                    .iter()
-                    .any(|sample| sample.as_object().is_some_and(|keys| !keys.is_empty()))
-                {
-                    own
-                } else {
-                    0
-                },
-                Vec::new(),
-            )
+            // The column after a record's keys is the whole record.
+            let has_keys = |sample: &Value| sample.as_object().is_some_and(|keys| !keys.is_empty());
+            let whole = if samples.iter().any(has_keys) { own } else { 0 };
+            (whole, Vec::new())
         } else {
             let mut objects = samples.iter().filter(|sample| sample.is_object());
             let mut steps = objects.find_map(|sample| nested::resolve(sample, path))?;

@@ -10,10 +10,9 @@ use super::keys::KeyIndex;
 use super::{Job, Pick, Plan, key};
 use crate::column::{Rows, TextBuilder};
 use crate::files::format::Part;
-use crate::files::naming::listing;
 use crate::files::table::Feed;
 use crate::files::{Batch, Content};
-use crate::{Cell, Column, Error, Result, Unmatched, Values, excerpt};
+use crate::{Cell, Column, Error, Result, Unmatched, Values, excerpt, listing};
 
 const BATCH_ROWS: usize = 4096;
 

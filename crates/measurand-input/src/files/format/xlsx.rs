@@ -8,9 +8,8 @@ use super::layout::{Layout, Record, known_header};
 use super::{Block, Opened, Reader, Schema, lazy_block};
 use crate::column::Rows;
 use crate::files::bytes::{ByteStream, FileInfo};
-use crate::files::naming::listing;
 use crate::files::role::Wanted;
-use crate::{Column, Format, InputOptions, Result, excerpt};
+use crate::{Column, Format, InputOptions, Result, excerpt, listing};
 
 /// Excel's own limits on a sheet, and ours on its text, which shared strings can multiply.
 const MAX_ROWS: u32 = 1 << 20;

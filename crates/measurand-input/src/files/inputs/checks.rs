@@ -3,12 +3,8 @@
 use crate::files::Table;
 use crate::files::align::Pick;
 use crate::files::format::Keyed;
-use crate::files::role::{KEYS, plain};
+use crate::files::role::{is_key, plain};
 use crate::{Error, Format, InputOptions, Result, excerpt};
-
-pub(super) fn is_key(name: &str) -> bool {
-    KEYS.contains(&plain(name).as_str())
-}
 
 /// Each table's key column, if `--id` or a transcript format joins them.
 pub(super) fn keys(tables: &mut [Table], options: &InputOptions) -> Result<Option<Vec<usize>>> {

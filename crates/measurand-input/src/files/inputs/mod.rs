@@ -10,7 +10,7 @@ use measurand_metrics::progress::Progress;
 
 use super::align::{Pick, Plan};
 use super::bytes::is_stdin;
-use super::role::is_index;
+use super::role::{is_index, is_key};
 use super::{Batches, Content, Slot, Table};
 use crate::{Error, Format, InputOptions, Result, Unmatched};
 
@@ -323,5 +323,5 @@ impl Inputs {
 }
 
 fn is_data(name: &str) -> bool {
-    !is_index(name) && !checks::is_key(name)
+    !is_index(name) && !is_key(name)
 }

@@ -1,7 +1,7 @@
 //! Which labels the truth and the predictions hold, and the mistakes that this alone reveals.
 
 use foldhash::HashMap;
-use measurand_input::excerpt;
+use measurand_input::{excerpt, listing};
 use measurand_metrics::classification::label;
 use measurand_metrics::classification::summary::Answer;
 
@@ -33,15 +33,7 @@ pub fn used_answers(counted: &Counted, options: &Options) -> [Vec<bool>; 2] {
 
 /// Some labels for a message.
 pub fn some_of<S: AsRef<str>>(labels: &[S]) -> String {
-    let shown: Vec<String> = labels
-        .iter()
-        .take(10)
-        .map(|label| excerpt(label.as_ref()))
-        .collect();
-    match labels.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    listing(labels, 10)
 }
 
 impl<'a> Seen<'a> {

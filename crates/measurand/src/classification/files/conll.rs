@@ -11,6 +11,7 @@ use measurand_metrics::classification::label::canonical;
 
 use super::ClassificationFiles;
 use crate::classification::count::{is_tag, not_a_tag};
+use crate::classification::options::refuse;
 use crate::classification::{Classification, Data, Options, System};
 use crate::{Error, Result, Run};
 
@@ -97,14 +98,11 @@ impl Reader<'_> {
             for (column, &place) in file.columns.iter_mut().zip(places) {
                 column.push(self.tag(&fields, place).map_err(at_line)?);
             }
-            if !std::mem::replace(&mut is_open, true) {
-                file.extents.push((number, 0));
+            match file.extents.last_mut().filter(|_| is_open) {
+                Some((_, tokens)) => *tokens += 1,
+                None => file.extents.push((number, 1)),
             }
-            file.extents
-                .iter_mut()
-                .next_back()
-                .into_iter()
-                .for_each(|extent| extent.1 += 1);
+            is_open = true;
             Ok(())
         })?;
         if file.extents.is_empty() {
@@ -175,33 +173,28 @@ impl Sentences {
     }
 }
 
-pub fn read(tally: &mut Classification, files: &ClassificationFiles, run: &Run) -> Result<()> {
-    let input = InputOptions {
-        encoding: files.input.encoding.clone(),
-        input_format: files.input.input_format,
-        ..InputOptions::default()
+/// Refuses the flags that only a table can serve.
+fn refuse_table_flags(files: &ClassificationFiles) -> Result<()> {
+    let others = ClassificationFiles {
+        files: Vec::new(),
+        references: None,
+        truth: None,
+        pred: Vec::new(),
+        input: InputOptions {
+            encoding: None,
+            input_format: None,
+            ..files.input.clone()
+        },
+        ..files.clone()
     };
-    let ClassificationFiles {
-        files: paths,
-        references,
-        truth,
-        pred,
-        ..
-    } = files.clone();
-    if *files
-        != (ClassificationFiles {
-            files: paths,
-            references,
-            truth,
-            pred,
-            input,
-            ..ClassificationFiles::default()
-        })
-    {
-        return Err(Error::input(
-            "a CoNLL file has only tags; for weights, groups or keys, give a table with a list of tags in each cell",
-        ));
-    }
+    refuse(&[(
+        others != ClassificationFiles::default(),
+        "a CoNLL file has only tags; for weights, groups or keys, give a table with a list of tags in each cell",
+    )])
+}
+
+pub fn read(tally: &mut Classification, files: &ClassificationFiles, run: &Run) -> Result<()> {
+    refuse_table_flags(files)?;
     let number = |name: &String| {
         name.parse().map(Place::Number).map_err(|_| {
             Error::input(format!(
