@@ -194,11 +194,39 @@ fn an_empty_file_is_called_empty() {
 
 #[test]
 fn an_unusual_header_above_lines_is_not_scored() {
-    let lines = |first| format!("{first}\n{}", "cat\ndog\n".repeat(15));
-    labels()
-        .reference("g.txt", lines("species"))
-        .file("p.txt", lines("resnet"))
-        .fails_with(&["species", "--header"]);
+    let run = |truth, pred| labels().reference("g.txt", truth).file("p.txt", pred);
+    let (species, resnet) = ("species\ncat\ndog\ncat\n", "resnet\ncat\ndog\ndog\n");
+    run(species, resnet).fails_with(&["species", "--header"]);
+    assert_eq!(run(species, resnet).option("header", "yes").rows().len(), 3);
+    run(species, "cat\ndog\ndog\n").fails_with(&["g.txt has 4", "header"]);
+    for (truth, pred) in [
+        ("fox\ncat\ncat\n", "cat\nfox\nfox\n"),
+        ("a\nb\nc\n", "a\nb\nc\n"),
+    ] {
+        assert_eq!(run(truth, pred).rows().len(), 3);
+    }
+}
+
+#[test]
+fn rows_that_were_sorted_above_the_header_are_kept() {
+    let rows = labels()
+        .file("p.csv", "cat,cat\ndog,cat\ntruth,pred\ncat,dog\ndog,dog\n")
+        .rows();
+    assert_eq!(rows, ["cat|cat", "dog|cat", "cat|dog", "dog|dog"]);
+}
+
+#[test]
+fn ids_are_not_scored_as_part_of_a_label() {
+    let run = || {
+        labels()
+            .reference("g.txt", "img1 a\nimg2 b\nimg3 a\n")
+            .file("p.txt", "img2 a\nimg1 a\nimg3 b\n")
+    };
+    run().fails_with(&["img1", "--input-format kaldi"]);
+    assert_eq!(
+        run().option("input_format", "kaldi").rows(),
+        ["a|a", "b|a", "a|b"]
+    );
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Job, Plan};
-use crate::files::format::Part;
+use crate::files::Content;
+use crate::files::format::{Block, Part};
 use crate::files::table::Feed;
 use crate::{Error, Result};
 
@@ -63,9 +64,9 @@ impl Queue {
         Ok(part.iter().map(|column| column.slice(0..rows)).collect())
     }
 
-    /// Reads to the end, and says how many rows there were and whether those left were all blank.
-    fn count(&mut self) -> Result<String> {
-        let (matched, mut blank) = (self.rows, true);
+    /// Reads to the end, and says whether the rows that were left are all blank.
+    fn drain(&mut self) -> Result<bool> {
+        let mut blank = true;
         self.fill(1);
         while let Some(rows) = self.ready()? {
             let part = self.take(rows)?;
@@ -74,16 +75,7 @@ impl Queue {
                     .all(|row| part.iter().all(|column| super::key(column, row).is_empty()));
             self.fill(rayon::current_num_threads());
         }
-        let unit = if self.feed.is_lines { "line" } else { "row" };
-        let plural = if self.rows == 1 { "" } else { "s" };
-        let remark = match self.rows - matched {
-            extra if extra > 0 && blank => format!(" (the last {extra} blank)"),
-            _ => String::new(),
-        };
-        Ok(format!(
-            "{} has {} {unit}{plural}{remark}",
-            self.feed.file.name, self.rows
-        ))
+        Ok(blank)
     }
 }
 
@@ -105,7 +97,7 @@ impl ByPosition {
     pub fn next_jobs(&mut self, count: usize) -> Vec<Job> {
         if let [only] = &mut self.files[..] {
             // With nothing to align, a block is parsed by the thread that scores it.
-            let job = |block: crate::files::format::Block| -> Job {
+            let job = |block: Block| -> Job {
                 let plan = Arc::clone(&self.plan);
                 Box::new(block.map(move |part| plan.batch(&[part?])))
             };
@@ -154,22 +146,34 @@ impl ByPosition {
                 .map(|file| file.take(rows))
                 .collect::<Result<_>>()
                 .map(Some),
-            None => {
-                let counts: Vec<_> = self
-                    .files
-                    .iter_mut()
-                    .map(Queue::count)
-                    .collect::<Result<_>>()?;
-                let hint = if self.plan.unjoined.is_empty() {
-                    ""
-                } else {
-                    "; pass --id to match rows by key"
-                };
-                Err(Error::Usage(format!(
-                    "the files differ in length: {}{hint}",
-                    counts.join(", ")
-                )))
+            None => Err(self.unequal_lengths()?),
+        }
+    }
+
+    /// The error that gives each file's length, and the likeliest cause.
+    fn unequal_lengths(&mut self) -> Result<Error> {
+        let matched = self.files[0].rows;
+        let (mut counts, mut hint) = (Vec::new(), String::new());
+        for file in &mut self.files {
+            let is_blank = file.drain()?;
+            let (name, rows, extra) = (&file.feed.file.name, file.rows, file.rows - matched);
+            let unit = if file.feed.is_lines { "line" } else { "row" };
+            let plural = if rows == 1 { "" } else { "s" };
+            counts.push(format!("{name} has {rows} {unit}{plural}"));
+            if extra > 0 && is_blank {
+                hint = format!(
+                    "; {name} ends in {extra} blank {unit}(s), which count as items, so remove them if they are none"
+                );
+            } else if extra == 1 && file.feed.is_lines && self.plan.content != Content::Sentences {
+                hint = format!("; if the first line of {name} is a header, remove it");
             }
         }
+        if hint.is_empty() && !self.plan.unjoined.is_empty() {
+            hint = "; pass --id to match rows by key".to_owned();
+        }
+        Ok(Error::Usage(format!(
+            "the files differ in length: {}{hint}",
+            counts.join(", ")
+        )))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Naming, Schema};
 use crate::column::number;
-use crate::files::role::Wanted;
+use crate::files::role::{Wanted, is_key};
 use crate::{Format, Header, is_missing_text};
 
 /// How far down a header is looked for.
@@ -44,6 +44,8 @@ pub(super) struct Layout {
     pub header: Option<Record>,
     /// The line on which the data starts.
     pub data_line: u64,
+    /// See [`Schema::doubtful_lines`].
+    pub doubtful_lines: Vec<String>,
 }
 
 impl Layout {
@@ -55,7 +57,11 @@ impl Layout {
         if header != Some(Header::No)
             && let Some(at) = known_header(records, wanted)
         {
-            return Self::headed(&records[at..], Naming::Named);
+            let mut layout = Self::headed(&records[at..], Naming::Named);
+            if let Some(first) = data_above(records, at, wanted) {
+                layout.data_line = first.line;
+            }
+            return layout;
         }
         let start = after_titles(records);
         let naming = match header {
@@ -83,6 +89,7 @@ impl Layout {
             naming: Naming::Unnamed,
             header: None,
             data_line,
+            doubtful_lines: Vec::new(),
         }
     }
 
@@ -97,12 +104,14 @@ impl Layout {
             naming,
             header: Some(header.clone()),
             data_line: header.next_line,
+            doubtful_lines: Vec::new(),
         }
     }
 
     pub fn schema(&self, format: Format) -> Schema {
         Schema {
             naming: self.naming.clone(),
+            doubtful_lines: self.doubtful_lines.clone(),
             ..Schema::new(format, self.names.clone())
         }
     }
@@ -151,6 +160,34 @@ pub(super) fn known_header(records: &[Record], wanted: &Wanted) -> Option<usize>
         }
     }
     best
+}
+
+/// The first of the rows of data that sorting or shuffling a file has put just above its header.
+fn data_above<'r>(records: &'r [Record], at: usize, wanted: &Wanted) -> Option<&'r Record> {
+    let header = &records[at];
+    let is_like = |a: &str, b: &str| a == b || is_number(a) && is_number(b);
+    let has_its_like = |record: &Record, column: usize| {
+        let others = records.iter().filter(|other| other.line != record.line);
+        let mut cells = others.filter_map(|other| other.cells.get(column));
+        let cell = &record.cells[column];
+        !cell.is_empty() && cells.any(|other| is_like(cell, other))
+    };
+    let is_data = |record: &&Record| {
+        let mut known =
+            (header.names().enumerate()).filter(|(_, name)| wanted.is_known(name) && !is_key(name));
+        record.cells.len() == header.cells.len()
+            && record.filled() > 1
+            && known.all(|(column, _)| has_its_like(record, column))
+    };
+    let is_adjacent = |pair: &&[Record]| pair[0].next_line == pair[1].line;
+    let above = records[..=at].windows(2).rev().take_while(is_adjacent);
+    above.map(|pair| &pair[0]).take_while(is_data).last()
+}
+
+fn is_number(cell: &str) -> bool {
+    number::parse(cell, false)
+        .or(number::parse(cell, true))
+        .is_some()
 }
 
 fn follows_titles(records: &[Record], at: usize) -> bool {
@@ -217,11 +254,6 @@ fn heads_index(records: &[Record]) -> bool {
 /// Words above numbers are a header. A row that holds only numbers, or a label seen again, is data.
 fn judge_first_row(records: &[Record]) -> Naming {
     let (first, below) = (&records[0], &records[1..]);
-    let is_number = |cell: &str| {
-        number::parse(cell, false)
-            .or(number::parse(cell, true))
-            .is_some()
-    };
     let above_numbers = |column: usize| {
         let cells = below.iter().filter_map(|record| record.cells.get(column));
         let mut cells = cells.filter(|cell| !is_missing_text(cell)).peekable();

@@ -64,6 +64,8 @@ pub(crate) struct Schema {
     pub sheet: Option<String>,
     /// The ids that the first lines seem to carry, in a file taken for plain lines.
     pub keyed: Option<Keyed>,
+    /// The first lines of a file of labels, if its first is read as data though it is not seen again.
+    pub doubtful_lines: Vec<String>,
 }
 
 impl Schema {
@@ -76,6 +78,7 @@ impl Schema {
             samples: Vec::new(),
             sheet: None,
             keyed: None,
+            doubtful_lines: Vec::new(),
         }
     }
 }

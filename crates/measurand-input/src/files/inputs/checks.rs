@@ -1,4 +1,6 @@
-//! How files are keyed, and whether the input options suit them.
+//! How files are keyed, what only several files together reveal, and whether the options suit them.
+
+use std::collections::HashMap;
 
 use crate::files::Table;
 use crate::files::align::Pick;
@@ -52,7 +54,7 @@ pub(super) fn shared_keys(
     pairs
 }
 
-/// Utterance ids that two files share would be scored as correct words.
+/// Ids that two files share would be scored as correct words, or as part of each label.
 pub(super) fn no_hidden_ids(tables: &[Table]) -> Result<()> {
     let mut keyed = tables
         .iter()
@@ -72,10 +74,38 @@ pub(super) fn no_hidden_ids(tables: &[Table]) -> Result<()> {
         return Ok(());
     };
     Err(table.file.error(format!(
-        "its lines and those of {} carry utterance ids, such as {}; pass --input-format {format} \
-         to match lines by them, or --input-format lines to score them as words",
+        "its lines and those of {} carry ids, such as {}; pass --input-format {format} \
+         to match lines by them, or --input-format lines to score them too",
         other.name(),
         excerpt(example),
+    )))
+}
+
+/// A header above one file of labels makes it a line longer than the others, but headers above all
+/// of them would be scored. They show as first lines that no file repeats, where labels are seldom rare.
+pub(super) fn no_hidden_headers(tables: &[Table]) -> Result<()> {
+    let split = tables
+        .iter()
+        .map(|table| table.schema.doubtful_lines.split_first());
+    let files: Vec<_> = split.collect::<Option<_>>().unwrap_or_default();
+    let [(first, labels), _, ..] = files[..] else {
+        return Ok(());
+    };
+    let mut counts = HashMap::new();
+    labels
+        .iter()
+        .for_each(|label| *counts.entry(label).or_insert(0) += 1);
+    let rare = counts.values().filter(|&&count| count == 1).count();
+    let recurs = |label| files.iter().any(|(_, rest)| rest.contains(label));
+    if rare == labels.len()
+        || rare > (labels.len() / 20).max(2)
+        || files.iter().any(|file| recurs(file.0))
+    {
+        return Ok(());
+    }
+    Err(tables[0].file.error(format!(
+        "the first line, {}, is not seen again, so it could be a header or data; pass --header yes or --header no",
+        excerpt(first)
     )))
 }
 

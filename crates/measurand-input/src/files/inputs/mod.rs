@@ -107,6 +107,7 @@ impl Inputs {
         columns: &[&str],
     ) -> Result<Self> {
         checks::no_hidden_ids(&tables)?;
+        checks::no_hidden_headers(&tables)?;
         let keys = checks::keys(&mut tables, options)?;
         checks::options_apply(&tables, options, keys.is_some())?;
         Ok(Self {

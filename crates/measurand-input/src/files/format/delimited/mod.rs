@@ -5,7 +5,6 @@ mod quotes;
 mod sniff;
 mod split;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::layout::{Layout, Record, known_header};
@@ -92,7 +91,7 @@ pub(super) fn open(
     };
     let mut schema = layout.schema(dialect.format());
     schema.decimal_commas = !is_prose && sniff::has_decimal_commas(&records, dialect);
-    if is_prose && format.is_none() {
+    if is_lines && format.is_none() {
         schema.keyed = looks_keyed(head.text);
     }
     let parser = Parser::new(&head, dialect, &layout, options.header.is_none(), is_prose);
@@ -128,22 +127,19 @@ fn find_layout(
     let layout = Layout::find(&records, wanted, header);
     let is_lines = dialect.separator == b'\n';
     match layout.naming {
-        Naming::Unclear(_) if is_lines && !stands_out(&records) => Layout::headless(1, 1),
+        Naming::Unclear(_) if is_lines => Layout {
+            doubtful_lines: records
+                .into_iter()
+                .flat_map(|record| record.cells)
+                .collect(),
+            ..Layout::headless(1, 1)
+        },
         // One word above numbers may be a label such as "abstain".
         Naming::Named if is_lines && known_header(&records, wanted).is_none() => {
             Layout::headed(&records, Naming::Unclear(records[0].line))
         }
         _ => layout,
     }
-}
-
-/// Whether the first of many labels is the only one that is seen just once, as a header would be.
-fn stands_out(records: &[Record]) -> bool {
-    let mut counts = HashMap::new();
-    for record in &records[1..] {
-        *counts.entry(&record.cells).or_insert(0) += 1;
-    }
-    records.len() > 20 && counts.values().all(|&count| count > 1)
 }
 
 struct Delimited {
