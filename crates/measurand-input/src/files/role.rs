@@ -119,8 +119,8 @@ pub(crate) fn is_index(name: &str) -> bool {
 /// The names whose presence marks a row as a header.
 pub(crate) struct Wanted {
     names: Vec<String>,
-    /// Whether a column was given by number, and so a table is expected.
-    pub by_number: bool,
+    /// The greatest number that a column was given by, or 0. With one, a table is expected.
+    pub last_number: usize,
 }
 
 impl Wanted {
@@ -132,7 +132,11 @@ impl Wanted {
             .filter_map(|name| Some(name.split_once('.')?.0));
         Self {
             names: names.iter().copied().chain(outermost).map(plain).collect(),
-            by_number: !numbers.is_empty(),
+            last_number: numbers
+                .iter()
+                .flat_map(|number| number.parse())
+                .max()
+                .unwrap_or(0),
         }
     }
 

@@ -186,6 +186,16 @@ fn decimal_commas_follow_the_file() {
 }
 
 #[test]
+fn one_column_of_decimal_commas_and_columns_between_spaces() {
+    let scores = labels()
+        .reference("g.txt", "1\n0\n")
+        .file("p.csv", "pred\n0,9\n0,25\n");
+    assert_eq!(scores.rows(), ["1|0,9", "0|0,25"]);
+    let spaced = labels().file("p.txt", "1 0\n0 0\n").truth("1").pred("2");
+    assert_eq!(spaced.rows(), ["1|0", "0|0"]);
+}
+
+#[test]
 fn a_first_row_without_end_is_refused() {
     for content in [
         ",".repeat(5 << 20),

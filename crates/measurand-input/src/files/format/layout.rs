@@ -184,7 +184,7 @@ fn data_above<'r>(records: &'r [Record], at: usize, wanted: &Wanted) -> Option<&
     above.map(|pair| &pair[0]).take_while(is_data).last()
 }
 
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     number::parse(cell, false)
         .or(number::parse(cell, true))
         .is_some()

@@ -6,9 +6,10 @@ use super::quotes::{self, Quoting};
 use crate::column::number;
 use crate::files::Content;
 use crate::files::bytes::FileInfo;
-use crate::files::format::layout::{Record, commonest, known_header};
+use crate::files::format::layout::{Record, commonest, is_number, known_header};
 use crate::files::role::Wanted;
 use crate::files::text::with_lf;
+use crate::is_missing_text;
 
 pub(super) const FEW_ROWS: usize = 48;
 pub(super) const MANY_ROWS: usize = 5000;
@@ -66,15 +67,21 @@ impl Head<'_> {
     /// The dialect of a file that is known to be a table, perhaps of one column.
     pub fn table_dialect(&self, default: u8, wanted: &Wanted) -> Dialect {
         let default = Dialect::new(default);
-        let one_named_column = || {
-            let records = self.records(default, 1);
-            records
-                .first()
-                .is_some_and(|first| matches!(&first.cells[..], [name] if wanted.is_known(name)))
+        let records = self.records(default, 1);
+        let one_named_column = (records.first())
+            .is_some_and(|first| matches!(&first.cells[..], [name] if wanted.is_known(name)));
+        // Where semicolons separate, a spreadsheet leaves `0,5` bare, even in a single column.
+        let semicolons = Dialect::new(b';');
+        let holds_numbers = || {
+            let is_value = |cell: &String| is_number(cell) || is_missing_text(cell);
+            let records = self.records(semicolons, FEW_ROWS);
+            let cells = || records.iter().skip(1).flat_map(|record| &record.cells);
+            cells().all(is_value) && cells().any(|cell| cell.contains(','))
         };
         match self.best_fit(wanted) {
             Some(fit) if fit.known > 0 => fit.dialect,
-            Some(fit) if 2 * fit.even_rows > fit.rows && !one_named_column() => fit.dialect,
+            Some(_) if one_named_column && holds_numbers() => semicolons,
+            Some(fit) if 2 * fit.even_rows > fit.rows && !one_named_column => fit.dialect,
             _ => default,
         }
     }
@@ -83,7 +90,7 @@ impl Head<'_> {
     pub fn undeclared_dialect(&self, content: Content, wanted: &Wanted) -> Dialect {
         let is_table = |fit: &Fit| {
             let all_even = fit.even_rows == fit.rows;
-            let numbered = all_even && wanted.by_number;
+            let numbered = all_even && wanted.last_number > 0;
             match content {
                 Content::Labels => {
                     fit.known > 0 && 2 * fit.even_rows > fit.rows
@@ -136,9 +143,10 @@ impl Head<'_> {
             .into_iter()
             .filter(|separator| few.text.as_bytes().contains(separator));
         let fits = present.map(|separator| few.fit(Dialect::new(separator), wanted));
-        // Spaces split labels and prose too, so only a header of known names vouches for them.
+        // Spaces split labels and prose too, so known names or a column's number must vouch for them.
         let fits = fits.filter(|fit| {
-            fit.dialect.separator != b' ' || fit.known > 1 && fit.even_rows == fit.rows
+            fit.dialect.separator != b' '
+                || (fit.known > 1 || wanted.last_number > 1) && fit.even_rows == fit.rows
         });
         fits.rev()
             .max_by_key(|fit| (fit.known, fit.even_rows * 1000 / fit.rows.max(1)))
