@@ -25,7 +25,11 @@ pub(crate) fn resolve(sample: &Value, path: &str) -> Option<Vec<String>> {
             .or_else(|| members.iter().find_map(|(key, child)| step(key, child))),
         Value::Array(items) => {
             let index = path.split('.').next()?;
-            step(index, items.get(index.parse::<usize>().ok()?)?)
+            // A Parquet schema shows one item for a list of any length.
+            step(
+                index,
+                items.get(index.parse::<usize>().ok()?).or(items.first())?,
+            )
         }
         _ => None,
     }

@@ -118,6 +118,9 @@ pub(crate) fn is_index(name: &str) -> bool {
 
 /// The names whose presence marks a row as a header.
 pub(crate) struct Wanted {
+    /// The names that the user gave, as they were typed.
+    typed: Vec<String>,
+    /// Those and the first steps of dotted paths, in plain form.
     names: Vec<String>,
     /// The greatest number that a column was given by, or 0. With one, a table is expected.
     pub last_number: usize,
@@ -131,6 +134,7 @@ impl Wanted {
             .iter()
             .filter_map(|name| Some(name.split_once('.')?.0));
         Self {
+            typed: names.iter().map(|&name| name.to_owned()).collect(),
             names: names.iter().copied().chain(outermost).map(plain).collect(),
             last_number: numbers
                 .iter()
@@ -138,6 +142,16 @@ impl Wanted {
                 .max()
                 .unwrap_or(0),
         }
+    }
+
+    /// The first steps of the user's names that are none of these `fields`.
+    pub fn lacking(&self, fields: &[String]) -> Vec<&str> {
+        let is_field = |name: &str| fields.iter().any(|field| plain(field) == plain(name));
+        let names = self.typed.iter().filter(|name| !is_field(name));
+        let steps = names.filter_map(|name| name.split('.').next());
+        steps
+            .filter(|step| !step.is_empty() && !is_field(step))
+            .collect()
     }
 
     /// Whether the user named this column.

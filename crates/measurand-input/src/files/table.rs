@@ -209,6 +209,10 @@ impl Table {
             .first()
             .map(nested::paths)
             .unwrap_or_default();
+        let columns = match self.format() {
+            Format::Json | Format::Jsonl => "its first records have",
+            _ => "its columns are",
+        };
         match count {
             1 if self.format() == Format::Lines => {
                 "it is read as one item a line; see --input-format".to_owned()
@@ -216,8 +220,8 @@ impl Table {
             _ if !self.has_header() => {
                 format!("it has {count} column(s) and, it seems, no header; see --header")
             }
-            _ if paths.len() >= count => format!("its columns are {}", listing(paths, 40)),
-            _ => format!("its columns are {}", listing(self.names(), 40)),
+            _ if paths.len() >= count => format!("{columns} {}", listing(paths, 40)),
+            _ => format!("{columns} {}", listing(self.names(), 40)),
         }
     }
 

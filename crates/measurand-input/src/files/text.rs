@@ -252,7 +252,7 @@ impl TextStream {
     }
 
     /// Reads until `pending` has exactly `length` bytes, so that blocks never depend on timing.
-    fn fill(&mut self, length: usize) -> Result<()> {
+    pub(crate) fn fill(&mut self, length: usize) -> Result<()> {
         let start = self.pending.len();
         let mut filled = start;
         while !self.ended && filled < length {

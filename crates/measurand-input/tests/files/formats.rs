@@ -39,6 +39,10 @@ fn every_shape_of_json_table() {
         ("p.json", r#"{"truth":[1,2],"pred":["é","b"]}"#),
         (
             "p.json",
+            r#"{"model":"m","classes":[1,2,3],"truth":[1,2],"pred":["é","b"]}"#,
+        ),
+        (
+            "p.json",
             r#"{"truth":{"0":1,"1":2},"pred":{"1":"b","0":"é"}}"#,
         ),
         (
@@ -81,6 +85,29 @@ fn nested_fields_by_dotted_path() {
     };
     assert_eq!(run("doc.gold").rows(), ["a|b", "c|∅"]);
     run("doc.silver").fails_with(&["doc.silver", "doc.Gold"]);
+}
+
+#[test]
+fn a_named_field_may_first_appear_late() {
+    let records = [
+        vec![r#"{"truth":1}"#; 20_000],
+        vec![r#"{"truth":2,"mine":{"a":3}}"#],
+    ]
+    .concat();
+    for (name, content) in [
+        ("p.jsonl", records.join("\n")),
+        ("p.json", format!("[{}]", records.join(","))),
+    ] {
+        let rows = labels().file(name, content).pred("mine.a").rows();
+        assert_eq!(rows[19_999..], ["1|∅", "2|3"]);
+    }
+}
+
+#[test]
+fn json_columns_of_unequal_length_are_refused() {
+    labels()
+        .file("p.json", r#"{"truth":[1,2],"pred":[1]}"#)
+        .fails_with(&["\"truth\" has 2", "\"pred\" has 1"]);
 }
 
 #[test]
@@ -144,7 +171,7 @@ fn parquet_keeps_its_order_across_small_and_large_row_groups() {
 fn parquet_dictionaries_lists_and_structs() {
     let classes = DictionaryArray::<Int8Type>::from_iter([Some("cat"), None]);
     let lists = ListArray::from_iter_primitive::<Float32Type, _, _>([
-        Some(vec![Some(0.5), None]),
+        Some(vec![Some(0.5), None, Some(2.0)]),
         Some(vec![]),
     ]);
     let words = Arc::new(StringArray::from(vec!["a\"", "b"])) as ArrayRef;
@@ -158,7 +185,10 @@ fn parquet_dictionaries_lists_and_structs() {
         10,
     );
     let run = labels().file("p.parquet", file).pred("lp").pred("out.word");
-    assert_eq!(run.rows(), ["cat|[0.5,null]|a\"", "∅|[]|b"]);
+    assert_eq!(
+        run.pred("lp.2").rows(),
+        ["cat|[0.5,null,2.0]|a\"|2.0", "∅|[]|b|∅"]
+    );
 }
 
 #[test]

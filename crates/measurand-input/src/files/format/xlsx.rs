@@ -1,8 +1,9 @@
 //! One sheet of an Excel workbook.
 
-use std::io::Cursor;
+use std::io::{self, Cursor, Read};
 
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx, XlsxError};
+use zip::ZipArchive;
 
 use super::layout::{Layout, Record, known_header};
 use super::{Block, Opened, Reader, Schema, lazy_block};
@@ -15,6 +16,7 @@ use crate::{Column, Format, InputOptions, Result, excerpt, listing};
 const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
 const MAX_TEXT_BYTES: usize = 1 << 30;
+const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 const SAMPLE_CELLS: usize = 20_000;
 const BLOCK_ROWS: usize = 4096;
 
@@ -43,8 +45,14 @@ struct Sheet {
 
 pub(super) fn open(bytes: ByteStream, options: &InputOptions, wanted: &Wanted) -> Result<Opened> {
     let file = bytes.file.clone();
+    let archive = bytes.read_all()?;
+    if unpacks_beyond_limit(&archive) {
+        return Err(file.error(
+            "the workbook unpacks to over 2 GiB, which is the limit; save the sheet as CSV",
+        ));
+    }
     let mut workbook =
-        Xlsx::new(Cursor::new(bytes.read_all()?)).map_err(|error| unreadable(&file, &error))?;
+        Xlsx::new(Cursor::new(archive)).map_err(|error| unreadable(&file, &error))?;
     let Sheet {
         name,
         mut rows,
@@ -78,6 +86,23 @@ pub(super) fn open(bytes: ByteStream, options: &InputOptions, wanted: &Wanted) -
         reader: Box::new(rows.into_iter()),
         schema,
     })
+}
+
+/// calamine holds all shared strings before any cell can be counted, and the sizes that an archive
+/// declares bind no one, so its parts are unpacked once to measure them. Damage is left to calamine.
+fn unpacks_beyond_limit(archive: &[u8]) -> bool {
+    let Ok(mut parts) = ZipArchive::new(Cursor::new(archive)) else {
+        return false;
+    };
+    let mut left = MAX_UNPACKED_BYTES;
+    for index in 0..parts.len() {
+        if let Ok(part) = parts.by_index(index) {
+            let mut part = part.take(left);
+            _ = io::copy(&mut part, &mut io::sink());
+            left = part.limit();
+        }
+    }
+    left == 0
 }
 
 fn unreadable(file: &FileInfo, cause: &XlsxError) -> crate::Error {

@@ -10,7 +10,7 @@ use super::record::describe;
 use crate::column::list::to_json;
 use crate::files::bytes::FileInfo;
 use crate::files::role::Wanted;
-use crate::{Error, Result, Texts};
+use crate::{Error, Result, Texts, excerpt};
 
 type Object = Map<String, Value>;
 
@@ -29,7 +29,7 @@ pub(super) fn records(
     }
     if !json.trim_start().starts_with('[') {
         let records = match serde_json::from_str(&json).map_err(|error| invalid(error, &json))? {
-            Value::Object(object) => reshape(object, wanted),
+            Value::Object(object) => reshape(without_metadata(object, file, wanted)?, wanted),
             value => vec![value],
         };
         json = Value::from(records).to_string();
@@ -38,6 +38,24 @@ pub(super) fn records(
         let records: Vec<&RawValue> = serde_json::from_str(json).expect("a valid JSON array");
         records.into_iter().map(RawValue::get).collect()
     }))
+}
+
+/// An object with arrays under two known names is columns, and members of other lengths are not.
+fn without_metadata(mut object: Object, file: &FileInfo, wanted: &Wanted) -> Result<Object> {
+    let length = |value: &Value| value.as_array().map(Vec::len);
+    let known = object.iter().filter(|(name, _)| wanted.is_known(name));
+    let lengths = known.map(|(name, value)| Some((name, length(value)?)));
+    let lengths: Vec<_> = lengths.collect::<Option<_>>().unwrap_or_default();
+    if let [(first, rows), _, ..] = lengths[..] {
+        if let Some((other, count)) = lengths.iter().find(|column| column.1 != rows) {
+            let (first, other) = (excerpt(first), excerpt(other));
+            return Err(file.error(format!(
+                "{first} has {rows} values, but {other} has {count}"
+            )));
+        }
+        object.retain(|_, value| length(value) == Some(rows));
+    }
+    Ok(object)
 }
 
 fn reshape(mut object: Object, wanted: &Wanted) -> Vec<Value> {

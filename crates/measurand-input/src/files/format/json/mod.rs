@@ -3,9 +3,10 @@
 mod document;
 mod record;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Block, Opened, Reader, Schema, lazy_block};
 use crate::column::Rows;
@@ -18,6 +19,8 @@ use record::{Fields, parse_value};
 
 /// How many records are looked through for the names of fields.
 const SAMPLES: usize = 100;
+/// How far JSON Lines are searched for a field that the user named and those records lack.
+const SEARCHED_BYTES: usize = 4 << 20;
 
 /// The JSON format of a file whose name does not tell, if it has one.
 pub(super) fn detect(
@@ -72,18 +75,25 @@ pub(super) fn open(mut text: TextStream, format: Format, wanted: &Wanted) -> Res
         _ => format == Format::Jsonl,
     };
     if is_lines {
-        open_lines(text)
+        open_lines(text, wanted)
     } else {
         open_document(text, wanted)
     }
 }
 
-fn open_lines(mut text: TextStream) -> Result<Opened> {
-    let file = text.file.clone();
-    let lines = (1..)
-        .zip(text.long_head()?.lines())
-        .filter(|(_, line)| !line.trim().is_empty());
-    let (fields, schema) = sample(lines, file, Format::Jsonl)?;
+fn open_lines(mut text: TextStream, wanted: &Wanted) -> Result<Opened> {
+    let read = |text: &mut TextStream| {
+        let file = text.file.clone();
+        let lines = (1..)
+            .zip(text.long_head()?.lines())
+            .filter(|(_, line)| !line.trim().is_empty());
+        sample(lines, file, Format::Jsonl, wanted)
+    };
+    let (mut fields, mut schema) = read(&mut text)?;
+    if !text.is_short() && !wanted.lacking(&fields.keys).is_empty() {
+        text.fill(SEARCHED_BYTES)?;
+        (fields, schema) = read(&mut text)?;
+    }
     Ok(Opened {
         reader: Box::new(Lines { text, fields }),
         schema,
@@ -97,6 +107,7 @@ fn open_document(text: TextStream, wanted: &Wanted) -> Result<Opened> {
         (1..).zip(records.as_slice().iter().copied()),
         file,
         Format::Json,
+        wanted,
     )?;
     Ok(Opened {
         reader: Box::new(Document {
@@ -108,11 +119,12 @@ fn open_document(text: TextStream, wanted: &Wanted) -> Result<Opened> {
     })
 }
 
-/// The fields of the first records, in the order in which they appear.
+/// The fields of the first records, and of later ones that have a wanted field, as they appear.
 fn sample<'r>(
-    records: impl Iterator<Item = (u64, &'r str)>,
+    mut records: impl Iterator<Item = (u64, &'r str)>,
     file: FileInfo,
     format: Format,
+    wanted: &Wanted,
 ) -> Result<(Arc<Fields>, Schema)> {
     let mut fields = Fields {
         file,
@@ -120,24 +132,30 @@ fn sample<'r>(
         keys: Vec::new(),
     };
     let mut samples = Vec::new();
-    let mut keys = serde_json::Map::new();
     let mut bytes = 0;
-    for (number, record) in records.take(SAMPLES) {
-        let value = parse_value(record).map_err(|error| fields.error(number, record, &error))?;
-        keys.extend(
-            value
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(key, _)| (key.clone(), Value::Null)),
-        );
-        samples.push(value);
+    for (number, record) in records.by_ref().take(SAMPLES) {
+        samples.push(parse_value(record).map_err(|error| fields.error(number, record, &error))?);
         bytes += record.len();
         if bytes > BLOCK_BYTES {
             break;
         }
     }
-    fields.keys = keys.into_iter().map(|(key, _)| key).collect();
+    let mut lacking = wanted.lacking(&keys_of(&samples));
+    while !lacking.is_empty()
+        && let Some((_, record)) = records.next()
+    {
+        // An invalid record is reported when its block is read.
+        if lacking.iter().any(|name| record.contains(name))
+            && let Ok(value) = parse_value(record)
+            && lacking
+                .extract_if(.., |name| value.get(*name).is_some())
+                .count()
+                > 0
+        {
+            samples.push(value);
+        }
+    }
+    fields.keys = keys_of(&samples);
     // The column after the keys is the whole record, which is all that other values have.
     let names = if fields.keys.is_empty() {
         vec!["value".to_owned()]
@@ -151,6 +169,15 @@ fn sample<'r>(
             ..Schema::new(format, names)
         },
     ))
+}
+
+fn keys_of(records: &[Value]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let keys = records
+        .iter()
+        .filter_map(Value::as_object)
+        .flat_map(Map::keys);
+    keys.filter(|&key| seen.insert(key)).cloned().collect()
 }
 
 struct Lines {
