@@ -176,6 +176,30 @@ fn indicator_columns_are_matched_by_header() {
 }
 
 #[test]
+fn a_label_that_only_another_system_predicts_is_not_averaged() {
+    let report = table("truth,a,b\nx;y,x;y,x;junk\ny,y,y\n")
+        .report("classify p.csv --multilabel --pred a --pred b");
+    assert_eq!(value(&report, "macro_f1"), 1.0);
+    let other = report["systems"][1]["metrics"]["macro_f1"]["value"].as_f64();
+    assert_close(other.unwrap(), (1.0 + 2.0 / 3.0) / 3.0, 1e-15);
+}
+
+#[test]
+fn an_item_without_labels_is_never_lost_as_a_blank_row() {
+    let scratch = Scratch::with(&[
+        ("bare.csv", "truth,pred\na;b,a\n,\n"),
+        ("keyed.csv", "id,truth,pred\n1,a;b,a\n2,,\n,,\n"),
+        ("g.txt", "a;b\n\n"),
+        ("p.txt", "a\n\n"),
+    ]);
+    scratch.refuses("classify --multilabel bare.csv", &["line 3", "[]"]);
+    for files in ["keyed.csv", "-r g.txt p.txt --header no"] {
+        let report = scratch.report(&format!("classify --multilabel {files}"));
+        assert_eq!(value(&report, "accuracy"), 0.5);
+    }
+}
+
+#[test]
 fn conll_files_give_spans() {
     let tagged = "-DOCSTART- O O\n\nAda B-PER B-PER\nByron I-PER I-PER\n# O O\n\nOslo B-LOC I-LOC\nnow O B-PER\n";
     let scratch = Scratch::with(&[

@@ -5,6 +5,8 @@
 pub enum Content {
     /// Labels or scores. Lines that split evenly are a table; blank lines at the end are not rows.
     Labels,
+    /// Any number of labels a row. As [`Labels`](Self::Labels), but an empty row may be an item.
+    LabelSets,
     /// Prose. Only a header makes lines a table, and every line is a row.
     Sentences,
 }

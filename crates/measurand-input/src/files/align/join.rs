@@ -270,7 +270,7 @@ impl Joined {
             Some(self.files[at.table].cell(at.column, self.places[at.table][row]?))
         };
         let absent = match self.plan.content {
-            Content::Labels => Cell::Null,
+            Content::Labels | Content::LabelSets => Cell::Null,
             Content::Sentences => Cell::Text("".into()),
         };
         let found = |row| [own].iter().chain(others).find_map(|at| find(at, row));

@@ -63,7 +63,7 @@ impl Plan {
 
     fn agree(&self, truth: &Column, copy: &Column) -> Result<()> {
         let same = |row| match self.content {
-            Content::Labels => {
+            Content::Labels | Content::LabelSets => {
                 same_label(&key(truth, row), &key(copy, row))
                     || truth.is_missing(row) && copy.is_missing(row)
             }

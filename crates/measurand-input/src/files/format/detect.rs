@@ -24,7 +24,7 @@ pub(crate) fn open(
     }
     match declared {
         Some(Format::Parquet) => return parquet::open(bytes),
-        Some(Format::Xlsx) => return xlsx::open(bytes, options, wanted),
+        Some(Format::Xlsx) => return xlsx::open(bytes, options, content, wanted),
         _ => {}
     }
     let mut text = TextStream::new(bytes, options)?;

@@ -10,6 +10,10 @@ use crate::{Format, Header, is_missing_text};
 /// How far down a header is looked for.
 const MAX_TITLE_ROWS: usize = 30;
 
+/// What is wrong with an empty row in a table that [holds only sets](Layout::holds_only_sets).
+pub(super) const EMPTY_ROW: &str = "the row is empty, so it could be a gap or an item without labels; \
+    remove it, or write [] in its cells, or give the table a column of ids";
+
 /// One of a table's first rows that is not blank.
 #[derive(Clone, Debug)]
 pub(super) struct Record {
@@ -106,6 +110,21 @@ impl Layout {
             data_line: header.next_line,
             doubtful_lines: Vec::new(),
         }
+    }
+
+    /// Whether every column could be a set of labels, so that an item may leave its whole row empty.
+    pub fn holds_only_sets(&self, records: &[Record], wanted: &Wanted) -> bool {
+        let rows = || {
+            records
+                .iter()
+                .filter(|record| record.line >= self.data_line)
+        };
+        let is_sets = |(column, name): (usize, &String)| {
+            let mut cells = rows().filter_map(|record| record.cells.get(column));
+            (self.header.is_none() || wanted.is_known(name) && !is_key(name))
+                && !cells.all(|cell| is_number(cell))
+        };
+        self.names.iter().enumerate().all(is_sets)
     }
 
     pub fn schema(&self, format: Format) -> Schema {

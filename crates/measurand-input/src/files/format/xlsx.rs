@@ -5,12 +5,13 @@ use std::io::{self, Cursor, Read};
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx, XlsxError};
 use zip::ZipArchive;
 
-use super::layout::{Layout, Record, known_header};
+use super::layout::{EMPTY_ROW, Layout, Record, known_header};
 use super::{Block, Opened, Reader, Schema, lazy_block};
 use crate::column::Rows;
+use crate::files::Content;
 use crate::files::bytes::{ByteStream, FileInfo};
 use crate::files::role::Wanted;
-use crate::{Column, Format, InputOptions, Result, excerpt, listing};
+use crate::{Column, Error, Format, InputOptions, Result, excerpt, listing};
 
 /// Excel's own limits on a sheet, and ours on its text, which shared strings can multiply.
 const MAX_ROWS: u32 = 1 << 20;
@@ -43,7 +44,12 @@ struct Sheet {
     sample: Vec<Record>,
 }
 
-pub(super) fn open(bytes: ByteStream, options: &InputOptions, wanted: &Wanted) -> Result<Opened> {
+pub(super) fn open(
+    bytes: ByteStream,
+    options: &InputOptions,
+    content: Content,
+    wanted: &Wanted,
+) -> Result<Opened> {
     let file = bytes.file.clone();
     let archive = bytes.read_all()?;
     if unpacks_beyond_limit(&archive) {
@@ -74,7 +80,20 @@ pub(super) fn open(bytes: ByteStream, options: &InputOptions, wanted: &Wanted) -
                     .all(|(at, name)| row.get(at).trim() == name)
         })
     };
-    rows.retain(|row| row.number >= first_line && !repeats_header(row));
+    rows.retain(|row| row.number >= first_line);
+    if is_wide
+        && content == Content::LabelSets
+        && layout.holds_only_sets(&sample, wanted)
+        && let Some((line, _)) = (first_line..)
+            .zip(&rows)
+            .find(|(line, row)| row.number != *line)
+    {
+        return Err(Error::content(
+            format!("{}, row {line}", file.name),
+            EMPTY_ROW,
+        ));
+    }
+    rows.retain(|row| !repeats_header(row));
     if !is_wide {
         rows = with_gaps(rows, first_line);
     }
@@ -105,7 +124,7 @@ fn unpacks_beyond_limit(archive: &[u8]) -> bool {
     left == 0
 }
 
-fn unreadable(file: &FileInfo, cause: &XlsxError) -> crate::Error {
+fn unreadable(file: &FileInfo, cause: &XlsxError) -> Error {
     file.error(format!("cannot be read as an Excel workbook: {cause}"))
 }
 

@@ -51,6 +51,8 @@ struct Draft {
     /// Every class, sorted.
     all: Vec<String>,
     of_column: Vec<Vec<String>>,
+    /// Whether multilabel data declares its labels, by a column or a place in a list for each.
+    has_label_columns: bool,
     positive: Option<String>,
     negative: Option<String>,
 }
@@ -94,6 +96,9 @@ impl Draft {
                     .filter_map(|label| class_of(label)),
             );
             draft.sets = sets;
+            draft.has_label_columns = draft.sets.indicators > 0
+                || !counted.shape.indicators.is_empty()
+                || counted.shape.score_width > 0;
         } else {
             draft.of_label = counted
                 .names
@@ -271,7 +276,7 @@ impl Classes {
                 answer,
                 labels: 0,
                 scored,
-                averages_absent: options.multilabel || !options.labels.is_empty(),
+                averages_absent: draft.has_label_columns || !options.labels.is_empty(),
                 beta: options.beta.unwrap_or(1.0),
             },
             of_label: codes(&draft.of_label),

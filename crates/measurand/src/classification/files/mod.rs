@@ -182,7 +182,11 @@ impl Classification {
             files.references.as_slice(),
             &files.files,
             &files.input,
-            Content::Labels,
+            if options.multilabel {
+                Content::LabelSets
+            } else {
+                Content::Labels
+            },
             &files.columns(&options),
         )?;
         let layout = Layout::choose(&mut inputs, files, &options)?;

@@ -13,7 +13,7 @@ use crate::files::role::Wanted;
 use crate::files::text::{BLOCK_BYTES, whole_lines};
 use crate::files::{Content, TextStream};
 use crate::{Format, Header, InputOptions, Result};
-use parse::Parser;
+use parse::{Blanks, Parser};
 use quotes::Quoting;
 
 /// How a file separates and quotes its cells.
@@ -94,7 +94,12 @@ pub(super) fn open(
     if is_lines && format.is_none() {
         schema.keyed = looks_keyed(head.text);
     }
-    let parser = Parser::new(&head, dialect, &layout, options.header.is_none(), is_prose);
+    let blanks = match content {
+        Content::Sentences | Content::LabelSets if is_lines => Blanks::Kept,
+        Content::LabelSets if layout.holds_only_sets(&records, wanted) => Blanks::Unclear,
+        _ => Blanks::Skipped,
+    };
+    let parser = Parser::new(&head, dialect, &layout, options.header.is_none(), blanks);
     // A batch of a very wide table should still hold a fair number of rows.
     text.block_bytes = (layout.names.len() << 11).clamp(BLOCK_BYTES, 16 * BLOCK_BYTES);
     text.skip_to(layout.data_line);

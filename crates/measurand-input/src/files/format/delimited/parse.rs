@@ -13,9 +13,18 @@ use crate::column::{Rows, TextBuilder};
 use crate::files::TextBlock;
 use crate::files::bytes::FileInfo;
 use crate::files::format::Part;
-use crate::files::format::layout::Layout;
+use crate::files::format::layout::{EMPTY_ROW, Layout};
 use crate::files::text::{count_lines, with_lf};
 use crate::{Column, Error, Result, Texts, Values, excerpt};
+
+/// What becomes of a table's blank rows, and of the blank lines that end a single column.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Blanks {
+    Skipped,
+    Kept,
+    /// Skipped, but a row of bare separators is an error.
+    Unclear,
+}
 
 /// What the threads that parse one file share.
 pub(super) struct Parser {
@@ -27,7 +36,7 @@ pub(super) struct Parser {
     header: Option<Vec<String>>,
     /// Whether spaces follow the separators, as in `truth, pred`.
     padded: bool,
-    keeps_last_blanks: bool,
+    blanks: Blanks,
 }
 
 impl Parser {
@@ -36,7 +45,7 @@ impl Parser {
         dialect: Dialect,
         layout: &Layout,
         guessed: bool,
-        is_prose: bool,
+        blanks: Blanks,
     ) -> Self {
         let width = layout.names.len();
         let header = layout.header.as_ref();
@@ -57,14 +66,14 @@ impl Parser {
             header: header
                 .filter(|_| width > 1 || guessed)
                 .map(|header| header.cells.clone()),
-            keeps_last_blanks: is_prose,
+            blanks,
         }
     }
 
     /// The length of whole `lines` without the blank ones at their end, unless those are rows.
     pub fn without_last_blanks(&self, lines: &[u8]) -> usize {
         match lines.trim_ascii_end().len() {
-            _ if self.keeps_last_blanks || self.width > 1 => lines.len(),
+            _ if self.blanks == Blanks::Kept || self.width > 1 => lines.len(),
             0 => 0,
             end => memchr(b'\n', &lines[end..]).map_or(lines.len(), |at| end + at + 1),
         }
@@ -174,6 +183,9 @@ impl Parser {
     fn is_row(&self, record: &StringRecord, line: u64) -> Result<bool> {
         let fault = |problem: String| Err(Error::at_line(&self.file.name, line, problem));
         if self.width > 1 && record.iter().all(is_blank) {
+            if self.blanks == Blanks::Unclear && record.len() > 1 {
+                return fault(EMPTY_ROW.to_owned());
+            }
             return Ok(false);
         }
         if self.is_header(record.iter()) {

@@ -92,7 +92,7 @@ impl Head<'_> {
             let all_even = fit.even_rows == fit.rows;
             let numbered = all_even && wanted.last_number > 0;
             match content {
-                Content::Labels => {
+                Content::Labels | Content::LabelSets => {
                     fit.known > 0 && 2 * fit.even_rows > fit.rows
                         || fit.known > 1
                         || numbered
@@ -116,7 +116,7 @@ impl Head<'_> {
         let is_quoted = |line: &str| line.len() > 1 && line.starts_with('"') && line.ends_with('"');
         match self.best_fit(wanted).filter(is_table) {
             Some(fit) => fit.dialect,
-            None if content == Content::Labels
+            None if content != Content::Sentences
                 && self.text.lines().next().is_some_and(is_quoted) =>
             {
                 Dialect {

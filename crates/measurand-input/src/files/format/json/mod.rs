@@ -44,7 +44,7 @@ pub(super) fn detect(
         return Ok(None);
     };
     let known = first.keys().filter(|key| wanted.is_known(key)).count();
-    if content == Content::Labels || known > 1 || first.keys().any(|key| wanted.is_named(key)) {
+    if content != Content::Sentences || known > 1 || first.keys().any(|key| wanted.is_named(key)) {
         return Ok(Some(format));
     }
     // A model's output can itself be JSON, to be scored as text.
