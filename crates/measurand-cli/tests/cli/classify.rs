@@ -149,6 +149,12 @@ fn groups_cross_their_columns_and_items_name_each_row() {
 }
 
 #[test]
+fn numbered_folds_are_in_their_order() {
+    let report = table("truth,pred,fold\n1,1,10\n0,1,2\n").report("classify p.csv --by fold");
+    assert_eq!(report["systems"][0]["groups"][0]["name"], "2");
+}
+
+#[test]
 fn indicator_columns_are_matched_by_header() {
     let scratch = Scratch::with(&[
         ("g.csv", "a,b,c\n1,0,0\n1,1,0\n0,0,0\n"),

@@ -61,7 +61,7 @@ fn unequal_lengths_give_both_counts() {
     sentences()
         .reference("r.txt", "a\n")
         .file("h.txt", "a\n\n")
-        .fails_with(&["2 lines (the last 1 blank)"]);
+        .fails_with(&["2 lines", "ends in 1 blank line"]);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Puts the metrics of decisions and of scores together, for all rows and for each group.
 
-use std::collections::BTreeMap;
-
+use measurand_metrics::classification::label;
 use measurand_metrics::classification::outcomes::Fraction;
 use measurand_metrics::classification::probability::BINS;
 
@@ -273,7 +272,7 @@ impl Settled<'_> {
         (0..)
             .zip(self.decisions.cells.keys())
             .for_each(|(cell, key)| cells[key[GROUP] as usize].push(cell));
-        let groups: BTreeMap<&String, usize> = names
+        let mut groups: Vec<(&String, usize)> = names
             .iter()
             .zip(0..)
             .filter(|&(_, group)| !cells[group].is_empty())
@@ -286,6 +285,7 @@ impl Settled<'_> {
                 groups.len()
             )));
         }
+        groups.sort_by(|a, b| label::compare(a.0, b.0));
         let mut places = vec![Vec::new(); names.len()];
         for (index, block) in (0..).zip(blocks) {
             (0..).zip(&block.cells).for_each(|(row, &cell)| {
