@@ -113,6 +113,9 @@ fn missing_labels_stop_the_run_unless_told_otherwise() {
 fn mistaken_columns_and_flags_are_refused() {
     table("truth,pred\n1,0.9\n0,0.1\n").refuses("classify p.csv", &["--score"]);
     table("truth,pred\nyes,1\nno,0\n").refuses("classify p.csv", &["\"yes\"", "\"1\""]);
+    table("truth,pred\n['a'],\"['b', 'a']\"\n")
+        .refuses("classify p.csv", &["line 2", "--multilabel"]);
+    table("truth,p_a,p_b\na,.9,.1\n").refuses("classify p.csv", &["--pred", "--class-scores"]);
     let scratch = table("truth,pred,w\na,a,1\nb,a,-2\n");
     for (flags, word) in [
         ("--weight w", "line 3"),
@@ -121,6 +124,7 @@ fn mistaken_columns_and_flags_are_refused() {
         ("--logits --pred pred", "--score"),
         ("--top-k 2", "--class-scores"),
         ("--strict", "--spans"),
+        ("--spans --ignore O", "false spans"),
         ("--curves c.csv", "--score"),
         ("--counts tp=1,fp=1,fn=1,tn=1", "no file"),
         ("--ignore a --ignore b", "nothing to score"),
@@ -149,9 +153,17 @@ fn groups_cross_their_columns_and_items_name_each_row() {
 }
 
 #[test]
-fn numbered_folds_are_in_their_order() {
-    let report = table("truth,pred,fold\n1,1,10\n0,1,2\n").report("classify p.csv --by fold");
-    assert_eq!(report["systems"][0]["groups"][0]["name"], "2");
+fn folds_are_ordered_and_spelled_as_numbers() {
+    let report =
+        table("truth,pred,fold\n1,1,10\n0,1,2.0\n0,0,2\n").report("classify p.csv --by fold");
+    let first = &report["systems"][0]["groups"][0];
+    assert_eq!(json!([first["name"], first["count"]]), json!(["2", 2]));
+}
+
+#[test]
+fn brackets_alone_do_not_make_a_list() {
+    let report = table("truth,pred\n\"[0, 9]\",[unk]\n").report("classify p.csv");
+    assert_eq!(class_names(&report), ["[0, 9]", "[unk]"]);
 }
 
 #[test]

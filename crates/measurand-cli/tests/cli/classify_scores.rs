@@ -70,6 +70,15 @@ fn a_threshold_tuned_on_the_scored_rows_gets_no_interval() {
 }
 
 #[test]
+fn confidence_in_a_prediction_is_told_from_a_score() {
+    let scratch = Scratch::with(&[("p.csv", "truth,pred,sure,risk\n1,1,.9,.9\n0,0,.8,.2\n")]);
+    for (column, is_noted) in [("sure", true), ("risk", false)] {
+        let report = scratch.report(&format!("classify p.csv --score {column}"));
+        assert_eq!(has_note(&report, "scores-look-like-confidence"), is_noted);
+    }
+}
+
+#[test]
 fn a_missing_score_stops_the_run_or_counts_as_the_worst() {
     let scratch = Scratch::with(&[("p.csv", "truth,score\n1,.9\n1,NA\n0,.2\n")]);
     scratch.refuses("classify p.csv", &["line 3", "--missing"]);

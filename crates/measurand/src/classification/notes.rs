@@ -127,6 +127,10 @@ fn on_system(settled: &Settled, index: usize, system: &Scores) -> Vec<(&'static 
         (_, Some(scoring)) if scoring.is_unnormalised(index) => {
             notes.push(("scores-do-not-sum-to-one", "some rows' class scores do not add up to 1; log loss and the Brier score take them as they are".to_owned()))
         }
+        (_, Some(scoring)) if scoring.looks_like_confidence(index) => {
+            let message = "no score is below 0.5, even where the other class is predicted; --score takes the score of the positive class, not the confidence in the prediction";
+            notes.push(("scores-look-like-confidence", message.to_owned()))
+        }
         _ => {}
     }
     notes

@@ -137,6 +137,10 @@ impl Options {
                 self.multilabel && self.spans,
                 "give --multilabel or --spans, not both",
             ),
+            (
+                self.spans && self.ignores("O"),
+                "--spans never counts O as a class, and --ignore O would hide the false spans on its tokens",
+            ),
             (self.strict && !self.spans, "--strict applies to --spans"),
             (
                 self.scheme.is_some() && !self.strict,

@@ -86,7 +86,7 @@ impl<'a> Seen<'a> {
             Some(fraction) if truth_has_no_fractions => Err(Error::input(format!(
                 "the predictions hold fractions such as {fraction}, and the truth holds none; if they are scores, pass them with {}",
                 if self.answer == Answer::Label {
-                    "--score"
+                    "--score COLUMN (--score 1 for a file of lines)"
                 } else {
                     "--class-scores"
                 }

@@ -82,15 +82,45 @@ fn text<'c>(column: &'c Column, row: usize) -> Result<Option<Cow<'c, str>>> {
     ))
 }
 
+/// Refuses a cell that holds, or spells, more than a label.
+fn refuse_several(column: &Column, row: usize, options: &Options) -> Result<()> {
+    const LISTS: &str = "expected one label, found a list; \
+        lists of labels need --multilabel, of tags --spans, and of scores --class-scores";
+    let problem = match column.cell(row) {
+        Cell::Json(json) if json.starts_with('{') => {
+            "expected one label, found an object; name its field by a dotted path, as in output.label"
+        }
+        Cell::List(_) | Cell::Json(_) => LISTS,
+        // `[unk]` and the range `[0, 10]` are labels.
+        Cell::Text(text) if text.starts_with('[') && options.labels.is_empty() => {
+            let is_quoted = text[1..].starts_with(['\'', '"']);
+            match column.list(row) {
+                Some(items) if is_quoted || items.len() > 2 => LISTS,
+                _ => return Ok(()),
+            }
+        }
+        _ => return Ok(()),
+    };
+    Err(column.error(row, problem).into())
+}
+
+/// The name of a row's group or cluster. As among labels, `1.0` is `1`.
+fn key(column: &Column, row: usize) -> Result<String> {
+    let text = column.text(row)?.unwrap_or_default();
+    Ok(match label::boolean(text.trim()) {
+        Some(value) => value.to_string(),
+        None => label::canonical(&text).into_owned(),
+    })
+}
+
 impl Names {
     /// The code of a row's answer.
     pub fn answer(&mut self, column: &Column, row: usize, options: &Options) -> Result<u32> {
-        let is_list = || matches!(column.cell(row), Cell::List(_) | Cell::Json(_));
-        let list = match options.answer() {
-            Answer::Label if is_list() => return Err(column.error(row, "expected one label, found several; lists of labels need --multilabel, and lists of scores --class-scores").into()),
-            Answer::Label => return Ok(text(column, row)?.map_or(MISSING, |text| self.label(&text, options))),
-            _ => self.list(column, row, options)?,
-        };
+        if options.answer() == Answer::Label {
+            refuse_several(column, row, options)?;
+            return Ok(text(column, row)?.map_or(MISSING, |text| self.label(&text, options)));
+        }
+        let list = self.list(column, row, options)?;
         if options.spans {
             let mut tags = list
                 .iter()
@@ -155,12 +185,8 @@ impl Names {
     }
 
     pub fn group(&mut self, column: &Column, row: usize) -> Result<u32> {
-        let text = column.text(row)?.unwrap_or_default();
-        let name = if text.trim().is_empty() {
-            "(missing)"
-        } else {
-            text.trim()
-        };
+        let name = key(column, row)?;
+        let name = if name.is_empty() { "(missing)" } else { &name };
         Ok(intern_text(&mut self.groups, name))
     }
 
@@ -174,10 +200,7 @@ impl Names {
     }
 
     pub fn cluster(&mut self, column: &Column, row: usize) -> Result<u32> {
-        Ok(intern_text(
-            &mut self.clusters,
-            column.text(row)?.unwrap_or_default().trim(),
-        ))
+        Ok(intern(&mut self.clusters, key(column, row)?))
     }
 
     /// The number of codes that an answer can have.

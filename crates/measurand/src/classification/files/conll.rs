@@ -128,6 +128,11 @@ impl Reader<'_> {
             None if is_tag(&canonical(tag), self.options) => {
                 Ok(self.tags.insert_full(tag.to_owned()).0 as u32)
             }
+            None if self.tags.is_empty() => Err(format!(
+                "{}. They end each line, true and then predicted, or only one of the two with -r; \
+                 for a table of sentences, pass --input-format tsv",
+                not_a_tag(tag)
+            )),
             None => Err(not_a_tag(tag)),
         }
     }

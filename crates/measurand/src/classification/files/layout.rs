@@ -223,7 +223,17 @@ fn outputs(
         return Ok((predictions, scores));
     }
     match by_role(inputs, &Role::SCORE, &[], false)? {
-        scores if scores.is_empty() => Ok((by_role(inputs, &Role::PREDICTION, &[], true)?, scores)),
+        scores if scores.is_empty() => {
+            let hint = |error| {
+                Error::input(format!(
+                    "{error}; for scores, pass --score or --class-scores"
+                ))
+            };
+            Ok((
+                by_role(inputs, &Role::PREDICTION, &[], true).map_err(hint)?,
+                scores,
+            ))
+        }
         scores => Ok((Vec::new(), scores)),
     }
 }

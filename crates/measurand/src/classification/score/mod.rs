@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::Options;
 use super::classes::Classes;
-use super::count::cells::TRUTH;
+use super::count::cells::{PREDICTED, TRUTH};
 use super::count::{Block, Counted};
 use super::report::{Part, Scope, worked};
 use crate::report::exhibits::Curves;
@@ -167,6 +167,27 @@ impl<'a> Scoring<'a> {
         };
         let should_add_up = width > 1 && self.scale == Scale::Given && !self.options.multilabel;
         should_add_up && self.are_probabilities[system] && self.blocks.par_iter().any(has_stray_row)
+    }
+
+    /// Whether a system's one score is never below a half, even where it predicts the other class.
+    pub fn looks_like_confidence(&self, system: usize) -> bool {
+        let is_negative = |key: &[u32]| {
+            let predicted = key.get(PREDICTED + system);
+            predicted.is_some_and(|&label| {
+                Some(self.classes.of_label[label as usize]) == self.classes.negative
+            })
+        };
+        let is_high = |block: &Block| {
+            block
+                .scores_of(system, 1)
+                .iter()
+                .all(|score| (0.5..=1.0).contains(score))
+        };
+        self.width() == 1
+            && self.scale == Scale::Given
+            && self.is_binary
+            && self.counted.cells.keys().any(is_negative)
+            && self.blocks.iter().all(is_high)
     }
 
     fn width(&self) -> usize {
