@@ -191,6 +191,10 @@ fn one_column_of_decimal_commas_and_columns_between_spaces() {
         .reference("g.txt", "1\n0\n")
         .file("p.csv", "pred\n0,9\n0,25\n");
     assert_eq!(scores.rows(), ["1|0,9", "0|0,25"]);
+    let lines = labels()
+        .reference("g.txt", "1\n0\n")
+        .file("p.txt", "0,9\n0,25\n");
+    assert_eq!(lines.pred("1").rows(), ["1|0,9", "0|0,25"]);
     let spaced = labels().file("p.txt", "1 0\n0 0\n").truth("1").pred("2");
     assert_eq!(spaced.rows(), ["1|0", "0|0"]);
 }

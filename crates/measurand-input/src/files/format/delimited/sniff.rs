@@ -88,6 +88,11 @@ impl Head<'_> {
 
     /// The dialect of a file that may be a table or plain lines.
     pub fn undeclared_dialect(&self, content: Content, wanted: &Wanted) -> Dialect {
+        // Lines such as `0,9` are scores, not a table whose first column is always 0.
+        let is_fraction = |line: &str| line.starts_with("0,") && is_number(line);
+        if wanted.last_number < 2 && self.text.trim().lines().all(is_fraction) {
+            return Dialect::LINES;
+        }
         let is_table = |fit: &Fit| {
             let all_even = fit.even_rows == fit.rows;
             let numbered = all_even && wanted.last_number > 0;
