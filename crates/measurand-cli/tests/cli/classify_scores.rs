@@ -97,7 +97,7 @@ fn a_missing_score_stops_the_run_or_counts_as_the_worst() {
 fn class_scores_may_be_lists_and_must_cover_the_truth() {
     let records = "{\"label\":0,\"p\":[0.5,0.3,0.2]}\n{\"label\":2,\"p\":[0.1,0.5,0.4]}\n{\"label\":-100,\"p\":[1,0,0]}\n";
     let scratch = Scratch::with(&[("p.jsonl", records)]);
-    scratch.refuses("classify p.jsonl --class-scores p", &["-100", "--labels"]);
+    scratch.refuses("classify p.jsonl --class-scores p", &["--ignore -100"]);
     let report =
         scratch.report("classify p.jsonl --class-scores p --ignore -100 --top-k 2 --items i.jsonl");
     assert_eq!(

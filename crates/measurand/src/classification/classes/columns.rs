@@ -100,11 +100,15 @@ pub fn classes_of(
         .flat_map(|name| readings(name))
         .filter_map(|(prefix, _)| without(prefix))
         .collect();
+    // PyTorch marks padding with -100. As the first class it would shift all the others.
+    let is_padded = truth.first().is_some_and(|class| class == "-100");
     if options.labels.len() == width {
         candidates.push(options.labels.clone());
     } else if names.is_empty() {
         candidates.push((0..width).map(|column| column.to_string()).collect());
-        candidates.push(truth.to_vec());
+        if !is_padded {
+            candidates.push(truth.to_vec());
+        }
     }
     let covers_truth = |classes: &Vec<String>| {
         let distinct: foldhash::HashSet<&String> = classes.iter().collect();
@@ -114,11 +118,15 @@ pub fn classes_of(
                 .all(|class| distinct.contains(class) || options.ignores(class))
     };
     candidates.into_iter().find(covers_truth).ok_or_else(|| {
-        let columns = if names.is_empty() { format!("{width} columns") } else { format!("the columns {}", some_of(names)) };
-        Error::input(format!(
-            "the truth holds {}, and the scores have {columns}; give a column for every class, and name their classes in order with --labels",
-            some_of(truth)
-        ))
+        let columns = match names {
+            [] => format!("{width} columns"),
+            _ => format!("the columns {}", some_of(names)),
+        };
+        let remedy = match is_padded {
+            true => "if -100 is padding, pass --ignore -100, and if not, name the columns' classes with --labels",
+            false => "give a column for every class, and name their classes in order with --labels",
+        };
+        Error::input(format!("the truth holds {}, and the scores have {columns}; {remedy}", some_of(truth)))
     })
 }
 
