@@ -200,6 +200,18 @@ fn one_column_of_decimal_commas_and_columns_between_spaces() {
 }
 
 #[test]
+fn a_row_of_endless_cells_is_refused() {
+    let content = format!(
+        "truth,pred\n{}{}\n",
+        "a,a\n".repeat(40_000),
+        ",".repeat(16_000_001)
+    );
+    labels()
+        .file("p.csv", content)
+        .fails_with(&["line 40002", "16 million"]);
+}
+
+#[test]
 fn a_first_row_without_end_is_refused() {
     for content in [
         ",".repeat(5 << 20),

@@ -17,6 +17,9 @@ use crate::files::format::layout::{EMPTY_ROW, Layout};
 use crate::files::text::{count_lines, with_lf};
 use crate::{Column, Error, Result, Texts, Values, excerpt};
 
+/// Each cell takes eight bytes to mark, so a long row of bare separators would take gigabytes.
+const MAX_SEPARATORS: usize = 16_000_000;
+
 /// What becomes of a table's blank rows, and of the blank lines that end a single column.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Blanks {
@@ -80,6 +83,11 @@ impl Parser {
     }
 
     pub fn parse(&self, block: TextBlock, dialect: Dialect, columns: &[usize]) -> Result<Part> {
+        let separators = || memchr_iter(dialect.separator, block.text.as_bytes()).count();
+        if self.width > 1 && block.text.len() > MAX_SEPARATORS && separators() > MAX_SEPARATORS {
+            let problem = "a row that starts here or soon after has over 16 million separators, which is the limit";
+            return Err(Error::at_line(&self.file.name, block.first_line, problem));
+        }
         let text = Arc::new(block.text);
         let (cells, rows) = match self.split(&text, dialect, columns) {
             Some(cells) => (cells, Rows::From(block.first_line)),
