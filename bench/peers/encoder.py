@@ -21,7 +21,7 @@ Encode = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 BATCH_TOKENS = 768
 
 
-class FirstLayers(torch.nn.Module):
+class FirstLayers(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, name: str, layers: int) -> None:
         super().__init__()
         self.model = AutoModel.from_pretrained(name, dtype=torch.float32)

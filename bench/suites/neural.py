@@ -282,7 +282,11 @@ def perplexity(context: Context, model: Model, wikitext: str) -> Iterator[Case]:
 
 def llama_cpp(context: Context, model: Model, file: Path) -> Contender:
     def convert(path: Path) -> None:
-        subprocess.run([sys.executable, PEERS / "to_gguf.py", model.name, path], check=True)
+        subprocess.run(
+            [sys.executable, PEERS / "to_gguf.py", model.name, path],
+            check=True,
+            capture_output=True,
+        )
 
     def value(output: str) -> float:
         return float(re.findall(r"\[\d+\]([\d.]+)", output)[-1])
