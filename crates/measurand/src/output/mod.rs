@@ -2,9 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use crate::{Error, Result};
+
+#[cfg(target_os = "linux")]
+mod link;
 
 /// The files that one command reads and writes.
 #[derive(Debug, Default)]
@@ -33,24 +36,32 @@ impl Outputs {
                     .map(|entry| entry.path()),
             );
         }
+        let existing = |files: &[PathBuf]| {
+            let found = files.iter().filter_map(|file| file.canonicalize().ok());
+            found.collect()
+        };
         Self {
-            inputs: files
-                .iter()
-                .filter_map(|file| file.canonicalize().ok())
-                .collect(),
-            outputs: Vec::new(),
+            inputs: existing(&files),
+            // Replacing a file that these are redirected to would lose what is printed.
+            outputs: existing(&["/dev/stdout".into(), "/dev/stderr".into()]),
         }
     }
 
     /// Begins the file at `path`. Call this before the work, so that a bad path wastes none.
     pub fn create(&mut self, path: &Path) -> Result<OutputFile> {
-        let failed = |error: io::Error| Error::io(path, &error).context("cannot write");
+        let failed = |error: io::Error| cannot_write(path, &error);
         let refuse = |cause: &str| {
             Err(Error::input(format!(
                 "cannot write {}: {cause}",
                 path.display()
             )))
         };
+        if path == "-" {
+            return refuse("standard output is for the report; give a file's name");
+        }
+        if path.to_string_lossy().ends_with(is_separator) {
+            return refuse("it is a folder");
+        }
         let (target, draft) = match fs::metadata(path) {
             Ok(found) if found.is_dir() => return refuse("it is a folder"),
             // A pipe or a device cannot be replaced, only written to.
@@ -61,7 +72,7 @@ impl Outputs {
                     return refuse("it is an input of this run");
                 }
                 if self.outputs.contains(&target) {
-                    return refuse("it is named for two outputs");
+                    return refuse("two outputs would go there");
                 }
                 self.outputs.push(target.clone());
                 let draft = tempfile::tempfile_in(folder_of(&target));
@@ -71,9 +82,14 @@ impl Outputs {
         Ok(OutputFile {
             path: path.to_owned(),
             target,
-            draft: BufWriter::with_capacity(1 << 16, draft.map_err(failed)?),
+            draft: BufWriter::with_capacity(1 << 16, Draft(draft.map_err(failed)?)),
         })
     }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    let subject = format!("cannot write {}", path.display());
+    Error::io(Path::new(&subject), error)
 }
 
 /// The absolute path, through any links, of a file that need not exist yet.
@@ -94,7 +110,7 @@ pub struct OutputFile {
     path: PathBuf,
     /// The file that the draft will replace, unless the draft is itself the pipe or device.
     target: Option<PathBuf>,
-    draft: BufWriter<File>,
+    draft: BufWriter<Draft>,
 }
 
 impl OutputFile {
@@ -105,7 +121,7 @@ impl OutputFile {
 
     /// The error for a failure to write this file.
     pub fn failure(&self, error: &io::Error) -> Error {
-        Error::io(&self.path, error).context("cannot write")
+        cannot_write(&self.path, error)
     }
 
     /// Writes `bytes` and puts the file in place.
@@ -125,16 +141,45 @@ impl OutputFile {
         let Some(target) = &self.target else {
             return Ok(());
         };
-        // Made like any new file, since a temporary one would be readable by its owner alone.
-        let mut named =
-            tempfile::Builder::new().make_in(folder_of(target), |path| File::create_new(path))?;
+        let Draft(draft) = self.draft.get_mut();
+        let named =
+            tempfile::Builder::new().make_in(folder_of(target), |path| name(draft, path))?;
         if let Ok(old) = fs::metadata(target) {
-            named.as_file().set_permissions(old.permissions())?;
+            fs::set_permissions(named.path(), old.permissions())?;
         }
-        self.draft.rewind()?;
-        io::copy(self.draft.get_mut(), named.as_file_mut())?;
         named.persist(target)?;
         Ok(())
+    }
+}
+
+/// Makes the nameless `draft` a new file at `path`.
+fn name(draft: &mut File, path: &Path) -> io::Result<()> {
+    // A copy needs the space twice, and Ctrl-C in its course leaves a part behind.
+    #[cfg(target_os = "linux")]
+    if link::link(draft, path) {
+        return Ok(());
+    }
+    let mut copy = File::create_new(path)?;
+    let copied = draft.rewind().and_then(|()| io::copy(draft, &mut copy));
+    copied
+        .map(drop)
+        .inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+/// A nameless file, a device or a pipe. A reader that has had enough, like `head`, is no failure.
+#[derive(Debug)]
+struct Draft(File);
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(bytes.len()),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
