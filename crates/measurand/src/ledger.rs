@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use measurand_metrics::classification::label;
 use measurand_metrics::statistics::{Records, Sample, Units};
 use serde::{Deserialize, Serialize};
 
@@ -158,7 +159,9 @@ impl Ledger {
         let mut systems = whole.describe(|system| &names[system], run.explain);
         let mut comparisons = inference::differences(&systems, run)?;
         inference::resample(&whole, &slots, &mut systems, &mut comparisons, run)?;
-        for (name, account) in &self.groups {
+        let mut groups = Vec::from_iter(&self.groups);
+        groups.sort_by(|a, b| label::compare(a.0, b.0));
+        for (name, account) in groups {
             let group = sample(account);
             let mut scores = group.describe(|_| name, false);
             inference::resample(&group, &slots, &mut scores, &mut [], run)?;

@@ -2,9 +2,9 @@
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use measurand::Result;
 use measurand::output::Outputs;
 use measurand::text::{METRICS, Text, TextFiles, TextMetric, TextOptions};
+use measurand::{Error, Result};
 
 use crate::common::Common;
 
@@ -38,6 +38,14 @@ impl TextCommand {
             options,
             common,
         } = *self.0;
+        // sacrebleu takes `-m bleu chrf`.
+        let mut absent = files.files.iter().filter(|file| !file.exists());
+        if let Some(metric) = absent.find_map(|file| metric(file.to_str()?)) {
+            return Err(Error::input(format!(
+                "there is no file {:?}; join metrics with commas, as in `measurand text -m bleu,chrf`",
+                metric.name
+            )));
+        }
         let inputs = [files.paths(), options.bertscore.paths()].concat();
         common.evaluate(Outputs::new(inputs), |run| {
             Text::from_files(options, &files, run)

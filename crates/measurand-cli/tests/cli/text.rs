@@ -162,6 +162,58 @@ fn word_error_rate_needs_words() {
 }
 
 #[test]
+fn phrases_are_taken_for_words_only_on_request() {
+    let unspaced = pair("今天天气很好\n", "今天天气不好\n");
+    unspaced.refuses("ter -r ref.txt hyp.txt", &["--ter-asian-support", "--lang"]);
+    unspaced.refuses("token_f1 -r ref.txt hyp.txt", &["rouge1", "--lang"]);
+    unspaced.refuses("wer -r ref.txt hyp.txt --lang zh", &["CER"]);
+    let whole = unspaced.report("ter -r ref.txt hyp.txt --lang zh");
+    assert_eq!(
+        (value(&whole, "ter"), notes(&whole)),
+        (100.0, vec!["unspaced-script"])
+    );
+    let split = unspaced.report("ter -r ref.txt hyp.txt --ter-normalized --ter-asian-support");
+    assert_close(value(&split, "ter"), 100.0 / 6.0, 1e-12);
+}
+
+#[test]
+fn references_in_capitals_get_a_note() {
+    let scratch = pair("TURN LEFT AT THE LIGHT\n", "turn left at the light\n");
+    assert_eq!(
+        notes(&scratch.report("wer -r ref.txt hyp.txt")),
+        ["letter-case"]
+    );
+    for arguments in ["wer hyp.txt --lowercase", "rouge hyp.txt", "wer ref.txt"] {
+        assert!(notes(&scratch.report(&format!("{arguments} -r ref.txt"))).is_empty());
+    }
+}
+
+#[test]
+fn columns_pasted_together_are_not_one_text() {
+    let scratch = pair(
+        &"turn left\n".repeat(10),
+        &"turn left\tturn right\n".repeat(10),
+    );
+    scratch.refuses("wer -r ref.txt hyp.txt", &["hyp.txt", "2 cells", "--pred"]);
+    let both = scratch.output("wer -r ref.txt hyp.txt --pred 1 --pred 2 -b");
+    assert_eq!(both, "0\n0.5\n");
+    assert_eq!(
+        scratch.output("wer -r ref.txt hyp.txt --input-format lines -b"),
+        "1\n"
+    );
+}
+
+#[test]
+fn numbered_groups_are_in_their_order() {
+    let scratch = Scratch::with(&[("t.csv", "reference,output,snr\na,a,10\nb,b,-5\nc,c,5\n")]);
+    let groups = &scratch.report("wer t.csv --by snr")["systems"][0]["groups"];
+    assert_eq!(
+        [0, 1, 2].map(|index| &groups[index]["name"]),
+        ["-5", "5", "10"]
+    );
+}
+
+#[test]
 fn normalisation_is_asked_for_and_signed() {
     let scratch = pair("Café - now, please!\n", "cafe\u{301} now please\n");
     assert_eq!(value(&scratch.report("wer -r ref.txt hyp.txt"), "wer"), 1.0);
@@ -205,6 +257,7 @@ fn flags_that_do_not_apply_and_bad_values_are_refused() {
         ("ter --lowercase --ter-case-sensitive", &["--lowercase"]),
         ("bleu --lang chinese", &["--lang", "zh"]),
         ("bleu -m chrf", &["measurand text"]),
+        ("text -m bleu chrf", &["bleu,chrf"]),
         ("text -m meteor", &["meteor", "token_f1"]),
         (
             "bleu --ref-text a --pred-text b",

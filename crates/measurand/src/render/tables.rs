@@ -1,6 +1,6 @@
 //! The tables that every task's report has, before they take any format.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::classes::is_headline;
 use super::words::{bracketed, detail, figure, label, rounded, with_interval};
@@ -166,24 +166,28 @@ pub(super) fn details(report: &Report) -> Vec<Table> {
             let keys = metric.details.keys();
             let header = keys.clone().map(|key| key.replace('_', " "));
             (tables.entry(keys.collect()))
-                .or_insert_with(|| Table::new("Behind the scores", &["metric", "system"], header))
+                .or_insert_with(|| Table::new("", &["metric", "system"], header))
                 .push(
                     &[label(name), name_among(system, report)],
                     metric.details.values().map(detail),
                 );
         }
     }
-    let upright = |table: Table| match table.rows.as_slice() {
-        [header, only] => {
-            let mut upright = Table::new(format!("Behind {}", only[0]), &["detail"], ["value"]);
-            for (name, value) in header.iter().zip(only).skip(2) {
-                upright.push(&[name], [value.clone()]);
-            }
-            upright
-        }
-        _ => table.without_empty_columns(),
+    tables.into_values().map(behind).collect()
+}
+
+/// Names a table of details after its metrics, and stands a single row upright.
+fn behind(mut table: Table) -> Table {
+    let metrics: IndexSet<&str> = table.rows[1..].iter().map(|row| &*row[0]).collect();
+    table.title = format!("Behind {}", Vec::from_iter(metrics).join(", "));
+    let [header, only] = table.rows.as_slice() else {
+        return table.without_empty_columns();
     };
-    tables.into_values().map(upright).collect()
+    let mut upright = Table::new(&table.title, &["detail"], ["value"]);
+    for (name, value) in header.iter().zip(only).skip(table.names) {
+        upright.push(&[name], [value.clone()]);
+    }
+    upright
 }
 
 pub(super) fn groups(system: &Scores, report: &Report) -> Option<Table> {

@@ -68,14 +68,16 @@ pub(super) fn with_interval(name: &str, metric: Option<&Metric>) -> String {
 }
 
 pub(super) fn detail(value: &Value) -> String {
-    match value {
-        Value::Null => UNDEFINED.to_owned(),
-        Value::Number(number) if number.is_f64() => match number.as_f64().unwrap_or(f64::NAN) {
-            large if large.abs() >= 10.0 => format!("{large:.2}"),
-            small => format!("{small:.4}"),
-        },
-        Value::String(text) => text.clone(),
-        Value::Array(values) => values.iter().map(detail).collect::<Vec<_>>().join(" / "),
-        other => other.to_string(),
-    }
+    let parts = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
+    let is_large = |part: &Value| part.as_f64().is_some_and(|number| number.abs() >= 10.0);
+    let decimals = if parts.iter().any(is_large) { 2 } else { 4 };
+    let part = |part: &Value| match (part, part.as_f64()) {
+        (Value::Null, _) => UNDEFINED.to_owned(),
+        (Value::String(text), _) => text.clone(),
+        (_, Some(number)) if part.is_f64() => format!("{number:.decimals$}"),
+        _ => part.to_string(),
+    };
+    parts.iter().map(part).collect::<Vec<_>>().join(" / ")
 }

@@ -9,6 +9,8 @@ use crate::report::exhibits::{Exhibits, Segment, Top, excerpt};
 
 /// The most references that an example shows.
 const REFERENCES: usize = 4;
+/// The bytes of about ten words. One word sways the score of a shorter segment, so it counts for less.
+const SENTENCE: usize = 60;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Example {
@@ -48,30 +50,38 @@ impl Examples {
                 .chunks_exact(panel.width)
                 .map(|row| formula.segment_score(0, member.part(row)))
         };
-        let (mut sum, mut least, mut most) = (0.0, f64::INFINITY, f64::NEG_INFINITY);
+        let definition = &formula.definitions()[0];
+        let best = match definition.better {
+            Better::Lower => definition.range.0,
+            _ => definition.range.1,
+        };
+        let (mut loss, mut least, mut most) = (0.0, f64::INFINITY, f64::NEG_INFINITY);
         for score in scores() {
-            (sum, least, most) = (sum + score, least.min(score), most.max(score));
+            loss += (score - best).abs();
+            (least, most) = (least.min(score), most.max(score));
         }
+        let references = segment.batch.references(segment.index);
+        let hypotheses = segment.batch.hypotheses(segment.index);
+        let longest = references
+            .iter()
+            .chain(hypotheses)
+            .map(|text| text.len())
+            .max();
+        let weight = longest.unwrap_or(0).min(SENTENCE) as f64;
         let excerpts = |texts: &[&str], most: usize| {
             texts.iter().take(most).map(|text| excerpt(text)).collect()
         };
         let example = || Example {
             number: segment.number,
             id: segment.id.map(excerpt),
-            references: excerpts(segment.batch.references(segment.index), REFERENCES),
-            hypotheses: excerpts(segment.batch.hypotheses(segment.index), usize::MAX),
+            references: excerpts(references, REFERENCES),
+            hypotheses: excerpts(hypotheses, usize::MAX),
             scores: scores().collect(),
         };
-        let definition = &formula.definitions()[0];
-        let (badness, is_perfect) = match definition.better {
-            Better::Lower => (sum, most <= definition.range.0),
-            _ => (-sum, least >= definition.range.1),
-        };
-        if !is_perfect {
-            self.worst.offer(badness, example);
-        }
-        if most > least {
-            self.differing.offer(most - least, example);
+        for (list, size) in [(&mut self.worst, loss), (&mut self.differing, most - least)] {
+            if size > 0.0 {
+                list.offer(weight * size, example);
+            }
         }
     }
 

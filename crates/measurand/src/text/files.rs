@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use measurand_input::{Batch, Content, InputOptions, Inputs, Role};
+use measurand_input::{Batch, Content, Format, InputOptions, Inputs, Role, Slot};
 use serde::{Deserialize, Serialize};
 
 use super::language::SAMPLED;
@@ -57,6 +57,18 @@ pub struct TextFiles {
 }
 
 impl TextFiles {
+    /// Files of references, and a file for each system.
+    pub fn new(
+        references: impl IntoIterator<Item = impl Into<PathBuf>>,
+        systems: impl IntoIterator<Item = impl Into<PathBuf>>,
+    ) -> Self {
+        Self {
+            references: references.into_iter().map(Into::into).collect(),
+            files: systems.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
     /// Every path that is read, with `-` for standard input.
     pub fn paths(&self) -> Vec<PathBuf> {
         let standard_input = self.files.is_empty().then(|| "-".into());
@@ -140,13 +152,25 @@ impl Text {
             keys: keys.of(batch),
         };
 
+        let is_guessed_lines = |&slot: &Slot| {
+            let table = &inputs.tables()[inputs.origin(slot).0];
+            table.format() == Format::Lines && files.input.input_format.is_none()
+        };
+        let slots = references
+            .iter()
+            .copied()
+            .chain(systems.iter().map(|system| system.slot));
+        let lines: Vec<Slot> = slots.filter(is_guessed_lines).collect();
+
         let progress = if self.is_neural()? {
             run.progress.silent()
         } else {
             run.progress.clone()
         };
         let mut stream = inputs.stream(&progress)?;
-        let first: Vec<Segments> = stream.peek(SAMPLED)?.iter().map(segments).collect();
+        let first = stream.peek(SAMPLED)?;
+        check_untabbed(&first, &lines)?;
+        let first: Vec<Segments> = first.iter().map(segments).collect();
         self.add_stream(
             &first,
             stream.by_ref().map(|batch| Ok(segments(&batch?))),
@@ -160,4 +184,34 @@ impl Text {
         );
         Ok(())
     }
+}
+
+/// Refuses a file of `lines` that is plainly a table beside one that is plainly not, such as
+/// several systems pasted together, or text after a score.
+fn check_untabbed(first: &[Batch], lines: &[Slot]) -> Result<()> {
+    const FEWEST_LINES: usize = 10;
+    let tabs = |slot: Slot| {
+        let texts = first.iter().filter_map(move |batch| batch[slot].as_strs());
+        texts
+            .flatten()
+            .map(|text| text.trim().matches('\t').count())
+    };
+    for &slot in lines {
+        let usual = tabs(slot).next().unwrap_or(0);
+        if usual > 0
+            && tabs(slot).all(|count| count == usual)
+            && tabs(slot).count() >= FEWEST_LINES
+            && lines
+                .iter()
+                .any(|&other| tabs(other).all(|count| count == 0))
+        {
+            return Err(Error::input(format!(
+                "{}: each line has {} cells between tabs; choose among them by number with --truth \
+                 or --pred, or pass --input-format lines to score each line as one text",
+                first[0][slot].name(),
+                usual + 1
+            )));
+        }
+    }
+    Ok(())
 }

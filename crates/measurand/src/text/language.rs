@@ -3,7 +3,8 @@
 use measurand_metrics::text::{Batch, Script, ScriptCounts, Tokenizer};
 use serde::{Deserialize, Serialize};
 
-use super::options::TextOptions;
+use super::options::{TerOptions, TextOptions};
+use super::panel::Panel;
 use crate::{Error, Result};
 
 /// How many references are looked at.
@@ -86,22 +87,55 @@ impl Sample {
             })
     }
 
-    /// Refuses WER on text whose words no space marks, unless the user has said that they do.
-    pub(super) fn check_words(&self, options: &TextOptions) -> Result<()> {
-        let by_spaces = matches!(
-            options.bleu.tokenize,
-            Some(Tokenizer::V13a | Tokenizer::Intl | Tokenizer::None)
-        );
-        if !self.lacks_spaces()
-            || by_spaces
-            || named_script(options).is_some_and(|script| !script.is_unspaced())
-        {
-            return Ok(());
+    /// The metrics that would take whole phrases of the references for words, and what to say of each.
+    pub(super) fn misfits(
+        &self,
+        options: &TextOptions,
+        panel: &Panel,
+    ) -> Vec<(&'static str, String)> {
+        let ter = &options.ter;
+        let advice = [
+            (
+                "wer",
+                "use CER (cer in --metrics), or split both sides into words first",
+            ),
+            (
+                "ter",
+                "--ter-normalized with --ter-asian-support splits Chinese characters",
+            ),
+            ("token_f1", "rouge1 is the same F-score by character"),
+        ];
+        let misfits = advice.into_iter().filter(|&(name, _)| {
+            let splits = name == "ter" && ter.ter_normalized && ter.ter_asian_support;
+            panel.member(name).is_some() && !splits && self.lacks_spaces()
+        });
+        let problem = |name| {
+            format!(
+                "references have no spaces between words, so {name} takes whole phrases for words"
+            )
+        };
+        misfits
+            .map(|(name, advice)| (name, format!("{}; {advice}", problem(name))))
+            .collect()
+    }
+
+    /// Refuses those metrics, unless a setting shows that the user means them.
+    pub(super) fn check_words(&self, options: &TextOptions, panel: &Panel) -> Result<()> {
+        let (tokenize, script) = (options.bleu.tokenize, named_script(options));
+        let claims_spaces = script.is_some_and(|script| !script.is_unspaced())
+            || tokenize.is_some_and(|by| !matches!(by, Tokenizer::Zh | Tokenizer::Char));
+        // Whoever gives these is reproducing a command of sacrebleu's, or a published figure.
+        let is_chosen =
+            script.is_some() || tokenize.is_some() || options.ter != TerOptions::default();
+        for (name, problem) in self.misfits(options, panel) {
+            let otherwise = match name {
+                "wer" if !claims_spaces => "",
+                _ if !is_chosen => "; or give --lang to score them as they are",
+                _ => continue,
+            };
+            return Err(Error::input(format!("the {problem}{otherwise}")));
         }
-        Err(Error::input(
-            "the references are in a script without spaces between words, so WER would take whole \
-             phrases for words; use CER (--metrics cer), or split both sides into words first",
-        ))
+        Ok(())
     }
 }
 

@@ -17,17 +17,24 @@ struct Oddities {
     empty: u64,
     /// Those that end in a space and a period, as tokenized text does.
     tokenized: u64,
+    /// Those that begin with some words in capitals.
+    capitals: u64,
 }
 
 impl Oddities {
     fn count(&mut self, text: &str) {
         self.empty += u64::from(is_blank(text));
         self.tokenized += u64::from(text.trim_ascii_end().ends_with(" ."));
+        let start = text.as_bytes().first_chunk::<12>();
+        self.capitals += u64::from(start.is_some_and(|start| {
+            !start.iter().any(u8::is_ascii_lowercase) && start.iter().any(u8::is_ascii_uppercase)
+        }));
     }
 
     fn merge(&mut self, other: Self) {
         self.empty = self.empty.saturating_add(other.empty);
         self.tokenized = self.tokenized.saturating_add(other.tokenized);
+        self.capitals = self.capitals.saturating_add(other.capitals);
     }
 }
 
@@ -117,7 +124,10 @@ impl Evidence<'_> {
                 }
             }
         }
-        notes.extend(self.unspaced());
+        for (_, problem) in self.sample.misfits(self.options, self.panel) {
+            notes.push(Note::new("unspaced-script", format!("The {problem}.")));
+        }
+        notes.extend(self.capitals());
         Ok(notes)
     }
 
@@ -185,26 +195,14 @@ impl Evidence<'_> {
         Some(Note::new(code, message))
     }
 
-    /// These metrics are defined on words between spaces, and are computed so on any script.
-    fn unspaced(&self) -> impl Iterator<Item = Note> {
-        let ter = &self.options.ter;
-        let splits_characters = ter.ter_normalized && ter.ter_asian_support;
-        let advice = [
-            (
-                "ter",
-                "--ter-normalized with --ter-asian-support splits Chinese characters",
-                !splits_characters,
-            ),
-            ("token_f1", "rouge1 is the same F-score by character", true),
-        ];
-        let applies = |&(name, _, applies): &(&str, &str, bool)| {
-            applies && self.sample.lacks_spaces() && self.panel.member(name).is_some()
+    /// Transcripts often come in capitals, and then hardly a word matches.
+    fn capitals(&self) -> Option<Note> {
+        let differs = |seen: &Oddities| {
+            seen.capitals.abs_diff(self.seen.references.capitals) > self.ledger.items() / 2
         };
-        advice.into_iter().filter(applies).map(|(name, advice, _)| {
-            let message = format!(
-                "The references have no spaces between words, so {name} takes whole phrases for words; {advice}."
-            );
-            Note::new("unspaced-script", message)
-        })
+        let message = "Most references or most predictions are in capitals, but not both, so their \
+                       words do not match; --lowercase ignores letter case.";
+        (self.seen.systems.iter().any(differs) && self.panel.settings().contains("case:mixed"))
+            .then(|| Note::new("letter-case", message))
     }
 }

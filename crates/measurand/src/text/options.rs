@@ -27,7 +27,10 @@ pub struct TextOptions {
     )]
     pub metrics: Vec<String>,
     /// The references' language, as zh or en-zh; it chooses BLEU's tokenizer and BERTScore's model
-    #[cfg_attr(feature = "clap", arg(short, long, value_name = "CODE"))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(short, long, alias = "language-pair", value_name = "CODE")
+    )]
     pub lang: Option<String>,
     /// Lower-case all text first
     #[cfg_attr(feature = "clap", arg(long))]

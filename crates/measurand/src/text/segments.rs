@@ -23,8 +23,12 @@ pub struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// One system's predictions against one column of references.
     pub fn new(references: impl Into<Column<'a>>, predictions: impl Into<Column<'a>>) -> Self {
-        let segments = Self::default().and_references(references);
-        segments.and_system("predictions", predictions)
+        Self::against(references).and_system("predictions", predictions)
+    }
+
+    /// References, to which [`Segments::and_system`] adds each system.
+    pub fn against(references: impl Into<Column<'a>>) -> Self {
+        Self::default().and_references(references)
     }
 
     /// Adds a further reference for each segment.

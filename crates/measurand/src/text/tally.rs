@@ -206,8 +206,8 @@ impl Text {
             return Err(unshardable());
         }
         let panel = Panel::new(&self.options, sample.tokenizer(&self.options), &self.neural)?;
-        if sample.closed && panel.member("wer").is_some() {
-            sample.check_words(&self.options)?;
+        if sample.closed {
+            sample.check_words(&self.options, &panel)?;
         }
         if panel.neural().is_some() {
             self.neural.load(&self.options, run)?;
@@ -285,6 +285,28 @@ impl Text {
         .settings())
     }
 
+    /// Adds a later shard, once both have the tokenizer that their joint `sample` chooses.
+    fn absorb(&mut self, other: Self, sample: Sample) -> Result<()> {
+        check_same_settings(&self.settings(&other)?, &other.settings(self)?)?;
+        match (&mut self.totals, other.totals) {
+            (_, None) => return Ok(()),
+            (Some(ours), Some(theirs)) => {
+                ours.merge(theirs)?;
+                self.inputs.retain(|input| other.inputs.contains(input));
+            }
+            (None, theirs) => {
+                (self.totals, self.neural, self.inputs) = (theirs, other.neural, other.inputs);
+            }
+        }
+        self.sample = sample;
+        self.held.append(other.held);
+        if sample.closed && !self.options.bertscore.needs_whole_corpus() {
+            self.held = Held::default();
+        }
+        self.notes.extend(other.notes);
+        Ok(())
+    }
+
     /// This tally with the tokenizer that `sample` chooses, if it has another and can still change.
     fn retokenized(&self, sample: Sample) -> Result<Option<Self>> {
         if self.held.is_empty() || sample.tokenizer(&self.options) == self.tokenizer() {
@@ -324,31 +346,11 @@ impl Tally for Text {
         }
         let mut sample = self.sample;
         sample.merge(other.sample);
-        let again = self.retokenized(sample)?;
         let other = other.retokenized(sample)?.unwrap_or(other);
-        let ours = again.as_ref().unwrap_or(self);
-        check_same_settings(&ours.settings(&other)?, &other.settings(ours)?)?;
-
-        let Some(theirs) = other.totals else {
-            return Ok(());
-        };
-        let mut again = again.and_then(|again| again.totals);
-        match again.as_mut().or(self.totals.as_mut()) {
-            Some(totals) => totals.merge(theirs)?,
-            None => {
-                (again, self.neural, self.inputs) =
-                    (Some(theirs), other.neural, other.inputs.clone())
-            }
+        match self.retokenized(sample)? {
+            Some(mut again) => again.absorb(other, sample).map(|()| *self = again),
+            None => self.absorb(other, sample),
         }
-        self.totals = again.or(self.totals.take());
-        self.sample = sample;
-        self.held.append(other.held);
-        if sample.closed && !self.options.bertscore.needs_whole_corpus() {
-            self.held = Held::default();
-        }
-        self.inputs.retain(|input| other.inputs.contains(input));
-        self.notes.extend(other.notes);
-        Ok(())
     }
 
     fn report(&self, run: &Run) -> Result<Report> {
@@ -362,9 +364,7 @@ impl Tally for Text {
             .as_ref()
             .ok_or_else(|| Error::input("there are no segments to score"))?;
         let (options, sample, panel) = (&self.options, &self.sample, &self.panel()?);
-        if panel.member("wer").is_some() {
-            sample.check_words(options)?;
-        }
+        sample.check_words(options, panel)?;
         let resampling = run.statistics.resampling()?.filter(|_| !totals.clustered);
         let formulas = Described {
             panel,

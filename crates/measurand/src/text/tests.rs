@@ -102,7 +102,29 @@ fn the_worst_examples_keep_their_numbers_across_shards() {
         .iter()
         .map(|example| (&*example.name, example.scores[0]))
         .collect();
-    assert_eq!(worst, [("1", 0.4), ("2", 3.0 / 14.0), ("3", 0.2)]);
+    assert_eq!(worst, [("2", 3.0 / 14.0), ("1", 0.4), ("3", 0.2)]);
+}
+
+#[test]
+fn a_garbled_sentence_is_a_better_example_than_one_wrong_word() {
+    let said = [
+        "hello",
+        "the captain sounded the horn twice before the fog lifted",
+    ];
+    let heard = [
+        "hi",
+        "the cap ten sound it a horn twice before the fog lifted",
+    ];
+    let run = Run {
+        exhibits: true,
+        ..Run::default()
+    };
+    let segments = Segments::new(&said, &said).and_system("other", &heard);
+    let report = Text::score(TextOptions::for_metrics(&["wer"]), segments, &run).unwrap();
+    for list in [report.exhibits.worst, report.exhibits.differing] {
+        let scores: Vec<f64> = list.iter().map(|example| example.scores[1]).collect();
+        assert_eq!(scores, [0.5, 1.0]);
+    }
 }
 
 #[test]

@@ -16,15 +16,15 @@ const DEEPEST_SURPRISAL: f64 = 14.0;
 const MOST_HEAT_MAPS: usize = 2;
 
 pub(super) fn parts(report: &Report) -> impl Iterator<Item = Markup> {
+    const KEY: &str =
+        "Short segments count for less. Marked words are in both a reference and an output.";
     let exhibits = &report.exhibits;
     let lists = [
         ("Where the systems differ most", &exhibits.differing),
         ("The worst segments", &exhibits.worst),
     ];
     let segments = lists.into_iter().flat_map(move |(title, segments)| {
-        let heading = segments
-            .first()
-            .map(|_| heading(title, "Marked words are in both a reference and an output."));
+        let heading = segments.first().map(|_| heading(title, KEY));
         heading
             .into_iter()
             .chain(segments.iter().map(move |one| segment(one, report)))
