@@ -39,7 +39,7 @@ class Classification(Tally):
         """Adds rows; see `classify`. An error leaves the tally as it was."""
         if counts is None:
             scores = self._scores(score, class_scores, logits)
-            rows = Rows(truth, pred, scores, *self._native.modes()[:2])
+            rows = Rows(truth, pred, scores, self._native.modes())
             batch = rows.batch(logits is not None, weight, frequency, id, by, cluster)
         else:
             others = truth, pred, score, class_scores, logits, weight, frequency, by, cluster, id
@@ -62,7 +62,7 @@ class Classification(Tally):
         frequency: Values | None = None,
     ) -> Self:
         """Fixes each system's threshold as the best for `choose_threshold` on validation data."""
-        rows = Rows(truth, None, self._scores(score, class_scores, logits), False, False)
+        rows = Rows(truth, None, self._scores(score, class_scores, logits), set())
         self._native.choose_on(rows.batch(logits is not None, weight, frequency))
         return self
 
@@ -71,7 +71,7 @@ class Classification(Tally):
             return logits
         if logits is not None or (score is not None and class_scores is not None):
             raise TypeError("give only one of `score`, `class_scores` and `logits`")
-        if self._native.modes()[2] and not self._scores_are_logits:
+        if "logits" in self._native.modes() and not self._scores_are_logits:
             raise ValueError("the earlier scores were logits, so give these as `logits` too")
         return class_scores if score is None else score
 

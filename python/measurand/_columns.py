@@ -174,7 +174,7 @@ def flat(values: Any, name: str) -> Column:
     if dtype.kind == "f" or "float" in dtype.name:
         return Column.of_buffer(values.astype("f8" if dtype.itemsize > 4 else "f4"), name)
     if dtype.kind == "U" and dtype.itemsize:
-        points = numpy.require(values, dtype.newbyteorder("="), "A").view("u4")
+        points = numpy.require(values, dtype.newbyteorder("="), ["A"]).view("u4")
         return Column.of_code_points(points, dtype.itemsize // 4, name)
     if dtype.kind in "Mm":
         return flat(values.astype(str), name).with_nulls(numpy.isnat(values))
@@ -208,7 +208,7 @@ def dense(values: Values, name: str, code: str) -> tuple[Any, tuple[int, ...]]:
         if values.dtype.kind not in ("iu" if code == "q" else "iufbVO"):
             raise TypeError(f"{name} cannot have the dtype {values.dtype}")
         if values.dtype.kind != "O":
-            return numpy.require(values, code, "CAE").ravel(), values.shape
+            return numpy.require(values, code, ["C", "A", "E"]).ravel(), values.shape
     items, shape = [values], []
     while items and hasattr(items[0], "__len__") and not isinstance(items[0], str):
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in items]

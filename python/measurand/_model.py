@@ -45,6 +45,17 @@ class Model:
         return f"<Model {self._name if self._native is None else self.signature}>"
 
 
+def is_loaded(model: object) -> bool:
+    """Whether `model` is a `Model` rather than the name of one. Another library's is an error."""
+    if model is not None and not isinstance(model, Model | str | os.PathLike):
+        raise TypeError(
+            f"`model` is a name, a folder or the result of load_model, not a {type(model).__name__}"
+            "; score another library's model by its output, with perplexity(logits=...) or "
+            "bertscore_of_embeddings"
+        )
+    return isinstance(model, Model)
+
+
 def load_model(model: StrPath | None = None, **options: Any) -> Model:
     """Loads a name on Hugging Face, a folder or an ARPA file, to pass as `model=`.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from . import _native
 from ._columns import Keys, Reader, Values, as_array, dense, is_a, is_array
-from ._model import Model, load_model, ngram
+from ._model import Model, is_loaded, load_model, ngram
 from ._native import Batch, Column
 from ._report import Report
 from ._tally import Tally
@@ -148,7 +148,8 @@ def _models(options: dict[str, Any]) -> tuple[tuple[str | None, Model], ...]:
         several = given if isinstance(given, list | tuple) else [given]
         named = [(None, each) for each in several if each is not None]
     is_path = train is None or isinstance(train, str | os.PathLike)
-    if is_path and all(name is None and not isinstance(each, Model) for name, each in named):
+    loaded = [is_loaded(each) for _, each in named]
+    if is_path and not any(loaded) and all(name is None for name, _ in named):
         return ()
 
     def taken(names: tuple[str, ...]) -> dict[str, Any]:
@@ -156,7 +157,7 @@ def _models(options: dict[str, Any]) -> tuple[tuple[str | None, Model], ...]:
         return shared | {name: options.pop(name) for name in names if name in options}
 
     options["model"] = options["train"] = None
-    if not all(isinstance(each, Model) for _, each in named):
+    if not all(loaded):
         loading = taken(_LOADING)
         named = [(n, m if isinstance(m, Model) else load_model(m, **loading)) for n, m in named]
     if train is not None:
@@ -169,7 +170,7 @@ def _sequences(
 ) -> Batch:
     if targets is None:
         raise TypeError("logits need `targets`, the token ids")
-    if shift is None:
+    if not isinstance(shift, bool):
         raise TypeError(
             "logits need `shift`: True if each position's logits predict the next position's "
             "target, as with the labels of a Hugging Face causal model, and False if its own"

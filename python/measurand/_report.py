@@ -90,6 +90,9 @@ class Metric:
             raise ValueError(f"{self.name} is undefined: {self.undefined}")
         return self.value
 
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else repr(self)
+
     def __repr__(self) -> str:
         if self.value is None:
             return f"<{self.name} undefined: {self.undefined}>"

@@ -12,17 +12,15 @@ from ._native import Batch, Column, Matrix
 class Rows:
     """The truth and each system's output, on their way to a batch."""
 
-    def __init__(
-        self, truth: Values, pred: Values, scores: Values, multilabel: bool, spans: bool
-    ) -> None:
+    def __init__(self, truth: Values, pred: Values, scores: Values, modes: set[str]) -> None:
         if truth is None or (pred is None and scores is None):
             raise TypeError("give the truth, and then `pred`, `score` or `logits`")
         self.reader = Reader()
-        self.multilabel = multilabel
-        self.takes_lists = multilabel or spans
+        self.multilabel = "multilabel" in modes
+        self.takes_lists = self.multilabel or "spans" in modes
         self.truth = as_array(truth)
         # A table is several systems, unless its columns are the labels of a multilabel task.
-        is_one = multilabel and not isinstance(pred, Mapping)
+        is_one = self.multilabel and not isinstance(pred, Mapping)
         self.predictions = _systems(pred, None if is_one else named_columns(pred))
         self.scores = _systems(
             scores, named_columns(scores) if isinstance(scores, Mapping) else None
@@ -30,16 +28,17 @@ class Rows:
         # The truth's shape, if it has several axes of rows, as the tokens of sequences do.
         self.shape: tuple[int, ...] | None = None
         if not self.takes_lists:
-            self._find_shape()
+            self._find_shape(is_padded="ignore" in modes)
 
-    def _find_shape(self) -> None:
+    def _find_shape(self, is_padded: bool) -> None:
         axes = max([getattr(each, "ndim", 0) for each in self.scores.values()], default=0)
         if axes > 2 and isinstance(self.truth, list | tuple):
             self.truth = sys.modules["numpy"].asarray(self.truth)
         truth = self.truth
         if not is_array(truth) or truth.ndim < 2 or truth.shape[1:] == (1,):
             return
-        if truth.ndim == 2 and axes < 3 and truth.size and ((truth == 0) | (truth == 1)).all():
+        are_tokens = is_padded or axes > 2 or truth.ndim > 2
+        if not are_tokens and truth.size and ((truth == 0) | (truth == 1)).all():
             raise ValueError(
                 f"the truth is a {truth.shape} matrix of 0 and 1; give multilabel=True if its "
                 "columns are labels, .argmax(-1) if it is one-hot, or .ravel() if each is a row"

@@ -32,6 +32,8 @@ class Tally:
         """Adds the items of `other`, which must have the same settings and is left as it is."""
         if getattr(other, "_task", None) != self._task:
             raise TypeError(f"a {type(self).__name__} cannot merge a {type(other).__name__}")
+        if other is self:
+            raise ValueError("an accumulator cannot merge itself, as its items would count twice")
         self._native.merge(other._native)
         return self
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from . import _native
-from ._columns import Reader, Values, is_array
-from ._model import Model
+from ._columns import Reader, Values, as_array, is_array
+from ._model import is_loaded
 from ._report import Report
 from ._tally import Tally
 
@@ -24,7 +24,7 @@ class Text(Tally):
     _task = "text"
 
     def _take_models(self, options: dict[str, Any]) -> list[_native.Model]:
-        return [options.pop("model")._loaded()] if type(options.get("model")) is Model else []
+        return [options.pop("model")._loaded()] if is_loaded(options.get("model")) else []
 
     def update(
         self,
@@ -69,7 +69,9 @@ def text(
 def _segments(
     predictions: Values, references: Values, by: Values, cluster: Values, id: Values
 ) -> _native.Batch:
-    reader = Reader()
+    reader, references = Reader(), as_array(references)
+    if is_array(references) and references.ndim > 1 and references.dtype.kind in "iu":
+        raise TypeError("references is a matrix of integers; decode token ids into texts first")
     systems = reader.systems(predictions, "predictions")
     sets = [column for _, column in reader.systems(references, "references")]
     is_listed = isinstance(references, list | tuple) or is_array(references)

@@ -77,6 +77,18 @@ def test_replacements(theirs, ours, sentences):
         assert value == pytest.approx(eval(theirs, names))
 
 
+def test_the_trainer_example_decodes_padded_ids():
+    def batch_decode(rows, skip_special_tokens):
+        return [" ".join(f"w{id}" for id in row if id != 0) for row in rows]
+
+    tokenizer = types.SimpleNamespace(pad_token_id=0, batch_decode=batch_decode)
+    example = {"md": md, "np": np, "tokenizer": tokenizer}
+    [block] = [each for each in blocks(ROOT / "docs/python.md", "python") if "decode" in each]
+    exec(block, example)  # noqa: S102
+    ids = {"predictions": np.array([[5, 6, 0]]), "label_ids": np.array([[5, 7, -100]])}
+    assert example["compute_metrics"](types.SimpleNamespace(**ids))["rouge1"] == 0.5
+
+
 RANKS = next(block for block in blocks(ROOT / "docs/python.md", "python") if "dist." in block)
 LOGITS, LABELS = np.random.default_rng(1).normal(size=(5, 8, 3)), np.arange(40).reshape(5, 8) % 3
 

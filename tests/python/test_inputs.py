@@ -255,5 +255,7 @@ def test_references_are_a_list_for_each_item():
     # However bad the predictions, square references that are the right way round are taken.
     swapped = md.text(predictions=predictions[1::-1], references=rows[:2], metrics="exact_match")
     assert swapped["exact_match"].value == 0
+    with pytest.raises(TypeError, match="token ids"):
+        md.text(predictions=predictions, references=np.array([[7, 2, -100]] * 3))
     with pytest.raises(TypeError):
         md.text(predictions, first)

@@ -17,6 +17,7 @@ def report():
 
 def test_metrics(report):
     assert report["recall"].value == float(report["recall"]) == 2 / 3
+    assert f"{report['recall']:.1%}" == "66.7%"
     # Wilson's interval for 2 of 3.
     assert report["recall"].interval == pytest.approx((0.20766, 0.93851), abs=1e-5)
     assert report.classes[0]["recall"].value == report.classes["0"]["recall"].value == 1 / 2
@@ -107,5 +108,23 @@ def test_missing_files(tmp_path):
     for call in [md.Classification.from_files, md.merge, md.ngram, md.load_model]:
         with pytest.raises(FileNotFoundError, match="absent"):
             call(tmp_path / "absent.arpa")
-        with pytest.raises(FileNotFoundError, match="absent"):
-            call(tmp_path / "absent")
+    with pytest.raises((FileNotFoundError, ValueError), match="no model folder"):
+        md.load_model(tmp_path / "absent")
+    (tmp_path / "heard.txt").write_text("a b\n")
+    with pytest.raises(ValueError, match="a file of it with `references`"):
+        md.Text.from_files(tmp_path / "heard.txt")
+
+
+def test_nothing_is_saved_over_a_file_that_was_scored(tmp_path):
+    (tmp_path / "p.csv").write_text("truth,pred\n1,1\n0,1\n")
+    tally = md.Classification().merge(md.Classification.from_files(tmp_path / "p.csv"))
+    for save in [tally.save, tally.report().save]:
+        with pytest.raises(ValueError, match="input of this run"):
+            save(tmp_path / "p.csv")
+
+
+def test_a_model_of_another_library_is_pointed_to_its_output():
+    with pytest.raises(TypeError, match="logits="):
+        md.perplexity(["a"], model=object())
+    with pytest.raises(TypeError, match="bertscore_of_embeddings"):
+        md.Text(metrics="bertscore", model=object())

@@ -84,9 +84,18 @@ def test_a_refused_batch_adds_nothing():
     assert tally.report()["accuracy"].value == 1
 
 
+def test_a_batch_of_binary_tokens_need_not_hold_padding():
+    tally = md.Classification(ignore=-100)
+    for labels in [[[0, 1, -100]], [[0, 1, 1]]]:
+        tally.update(np.array(labels), np.array([[0, 1, 0]]))
+    assert tally.report()["accuracy"].value == 4 / 5
+
+
 def test_unlike_things_are_not_mixed():
     with pytest.raises(ValueError, match="different settings"):
         md.Classification(positive=1).merge(md.Classification(positive=0))
+    with pytest.raises(ValueError, match="twice"):
+        (tally := md.Classification()).merge(tally)
     with pytest.raises(TypeError, match="cannot merge"):
         md.Classification().merge(md.Text())
     with pytest.raises(ValueError, match="logits"):

@@ -45,6 +45,9 @@ fn with_keywords(message: &str) -> String {
         let begins_word = respelled.is_empty() || respelled.ends_with([' ', '(']);
         let flag = rest
             .strip_prefix("--")
+            .or(rest
+                .strip_prefix('-')
+                .filter(|rest| split_word(rest).0 == "r"))
             .filter(|_| begins_word && !is_quoted);
         if let Some((keyword, after)) = flag.and_then(keyword) {
             respelled += &format!("`{keyword}`");
@@ -75,6 +78,7 @@ fn keyword(text: &str) -> Option<(String, &str)> {
             .any(|v| v.get_name() == value)
     };
     Some(match definition(flag) {
+        _ if flag == "r" => ("references".to_owned(), rest),
         _ if flag == "no-intervals" => ("intervals=False".to_owned(), rest),
         _ if flag == "items" => (
             "items=True".to_owned(),

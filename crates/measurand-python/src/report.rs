@@ -1,5 +1,6 @@
 //! The object behind a `Report`.
 
+use std::ffi::c_long;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -32,6 +33,8 @@ pub struct Report {
     pub deferred: Option<Vec<u8>>,
     pub items: Option<Vec<Arc<Table>>>,
     pub curves: Option<Vec<Arc<Table>>>,
+    /// The files that were scored, which it is not saved over.
+    pub sources: Vec<PathBuf>,
 }
 
 /// What a pickle holds.
@@ -54,6 +57,7 @@ impl Report {
             deferred: None,
             items: None,
             curves: None,
+            sources: Vec::new(),
         }
     }
 
@@ -159,7 +163,7 @@ impl Report {
 
     fn save(&self, py: Python, path: PathBuf, format: &str) -> PyResult<()> {
         Work::default().run(py, LARGE, Run::default(), |run| {
-            Outputs::default()
+            Outputs::new(&self.sources)
                 .create(&path)?
                 .save(self.text(format, run)?.as_bytes())
         })
@@ -184,6 +188,7 @@ impl Report {
             deferred,
             items,
             curves,
+            ..
         } = self.clone();
         let pickled = Pickled {
             json: inner.render(Format::Json),
@@ -252,7 +257,9 @@ fn columns<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, PyDict>> 
     for (name, values) in table {
         let values = match values {
             Gathered::Counts(counts) => {
-                view(&mut counts.iter().map(|count| count.to_ne_bytes()), "q")?
+                // NumPy's usual integer is C's `long` wherever that has 64 bits.
+                let code = if size_of::<c_long>() == 8 { "l" } else { "q" };
+                view(&mut counts.iter().map(|count| count.to_ne_bytes()), code)?
             }
             Gathered::Numbers(numbers) => {
                 view(&mut numbers.iter().map(|number| number.to_ne_bytes()), "d")?

@@ -1,11 +1,12 @@
 //! The object behind every accumulator.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use measurand::output::Outputs;
 use measurand::report::Task;
-use measurand::{Error, Result, Rows, Run, saved_task};
+use measurand::{Error, Result, Rows, Run, Shards};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::{PyBytes, PyDict};
@@ -33,6 +34,8 @@ struct State {
     size: usize,
     /// Each update's scores of single items, if they are kept and cover everything that was added.
     items: Option<Vec<Arc<Table>>>,
+    /// The files that were scored, which nothing is saved over.
+    sources: Vec<PathBuf>,
 }
 
 impl State {
@@ -58,6 +61,7 @@ impl State {
         let is_deferred = matches!(self.tally, AnyTally::Text(_)) && self.tally.has_model();
         run.exhibits = !is_deferred;
         let mut report = Report::new(self.tally.report(&run)?);
+        report.sources.clone_from(&self.sources);
         report.deferred = is_deferred.then(|| self.tally.to_bytes()).transpose()?;
         if let (Some(items), Some(rows)) = (&self.items, run.items.take()) {
             report.items = Some([items.clone(), vec![Arc::new(rows.finish()?)]].concat());
@@ -79,7 +83,12 @@ impl Tally {
         let items = settings.items.then(Vec::new);
         Self {
             has_model: tally.has_model(),
-            state: Mutex::new(State { tally, size, items }),
+            state: Mutex::new(State {
+                tally,
+                size,
+                items,
+                sources: Vec::new(),
+            }),
             settings,
         }
     }
@@ -152,23 +161,21 @@ impl Tally {
         );
         let this = Self::of(AnyTally::new(task(name), keywords, &models)?, 0, settings);
         this.run(py, LARGE, |run| {
-            this.state()
-                .add(LARGE, run, |tally, run| tally.read(&files, run))
+            let mut state = this.state();
+            state.sources = files.paths();
+            state.add(LARGE, run, |tally, run| tally.read(&files, run))
         })?;
         Ok(this)
     }
 
-    /// The sum of state files, of which there is at least one.
+    /// The sum of state files.
     #[staticmethod]
     fn from_states(py: Python, paths: Vec<PathBuf>, keywords: &Bound<PyDict>) -> PyResult<Self> {
         let mut keywords = Keywords::new(keywords)?;
         let settings = settings(&mut keywords)?;
         keywords.finish()?;
         let tally = settings.work.run(py, LARGE, settings.run(), |run| {
-            let first = paths
-                .first()
-                .ok_or_else(|| Error::input("there is nothing to merge"))?;
-            AnyTally::from_states(saved_task(first)?, &paths, &run)
+            AnyTally::from_shards(Shards::open(&paths)?, &run)
         })?;
         Ok(Self::of(tally, LARGE, settings))
     }
@@ -201,9 +208,10 @@ impl Tally {
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         self.run(py, LARGE, |_| {
-            Outputs::default()
+            let state = self.state();
+            Outputs::new(&state.sources)
                 .create(&path)?
-                .save(&self.state().tally.to_bytes()?)
+                .save(&state.tally.to_bytes()?)
         })
     }
 
@@ -234,15 +242,22 @@ impl Tally {
         self.size(py) == 0
     }
 
-    /// Classification's options `multilabel`, `spans` and `logits`, which say what arrays mean.
-    fn modes(&self, py: Python) -> (bool, bool, bool) {
-        match &self.state_attached(py).tally {
-            AnyTally::Classification(tally) => {
-                let options = tally.options();
-                (options.multilabel, options.spans, options.logits)
-            }
-            _ => Default::default(),
-        }
+    /// The options of classification that are set and that say what arrays mean.
+    fn modes(&self, py: Python) -> HashSet<&'static str> {
+        let AnyTally::Classification(tally) = &self.state_attached(py).tally else {
+            return HashSet::new();
+        };
+        let options = tally.options();
+        let modes = [
+            ("multilabel", options.multilabel),
+            ("spans", options.spans),
+            ("logits", options.logits),
+            ("ignore", !options.ignore.is_empty()),
+        ];
+        modes
+            .into_iter()
+            .filter_map(|(name, is_set)| is_set.then_some(name))
+            .collect()
     }
 
     fn load(&self, py: Python, models: Vec<Model>) -> PyResult<()> {
@@ -275,6 +290,7 @@ impl Tally {
             let mut state = self.state();
             state.tally.merge(other.tally)?;
             state.size = state.size.saturating_add(other.size);
+            state.sources.extend(other.sources);
             state.items.take_if(|_| other.size > 0);
             Ok(())
         })

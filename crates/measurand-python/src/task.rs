@@ -6,7 +6,7 @@ use measurand::classification::{Classification, ClassificationFiles, Data};
 use measurand::perplexity::{LanguageModel, Perplexity, PerplexityFiles, PerplexityOptions};
 use measurand::report::Task;
 use measurand::text::{Text, TextFiles, TextOptions};
-use measurand::{Error, NeuralOptions, Report, Result, Run, Tally, merge_files};
+use measurand::{Error, NeuralOptions, Report, Result, Run, Shards, Tally};
 use pyo3::prelude::*;
 
 use crate::batch::Content;
@@ -52,6 +52,16 @@ impl Files {
             Task::Perplexity => Self::Perplexity(keywords.take()?),
         })
     }
+
+    /// Their absolute paths, which a change of the working folder leaves right.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let paths = match self {
+            Self::Classification(files) => files.paths(),
+            Self::Text(files) => files.paths(),
+            Self::Perplexity(files) => files.files.clone(),
+        };
+        paths.iter().flat_map(std::path::absolute).collect()
+    }
 }
 
 impl AnyTally {
@@ -74,11 +84,11 @@ impl AnyTally {
         }
     }
 
-    pub fn from_states(task: Task, paths: &[PathBuf], run: &Run) -> Result<Self> {
-        match task {
-            Task::Classify => merge_files(paths, run).map(Self::Classification),
-            Task::Text => merge_files(paths, run).map(Self::Text),
-            Task::Perplexity => merge_files(paths, run).map(Self::Perplexity),
+    pub fn from_shards(shards: Shards, run: &Run) -> Result<Self> {
+        match shards.task() {
+            Task::Classify => shards.merge(run).map(Self::Classification),
+            Task::Text => shards.merge(run).map(Self::Text),
+            Task::Perplexity => shards.merge(run).map(Self::Perplexity),
         }
     }
 

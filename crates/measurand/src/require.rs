@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Comparison, Scores, Verdict};
-use crate::{Error, Result, definition};
+use crate::definition::{self, Definition};
+use crate::report::{Comparison, Scores, Verdict, comparison};
+use crate::{Error, Result};
 
 /// Whether a requirement holds for one system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,15 +70,8 @@ impl FromStr for Requirement {
                 names.join(", ")
             ))
         })?;
-        // A bound outside the range, such as 'f1<=80', would pass or fail whatever the data.
-        let (least, most) = known.range;
-        if let Condition::Value(Bound { limit, .. }) = condition
-            && !(least..=most).contains(&limit)
-        {
-            return Err(refuse(format!(
-                "{} runs from {least} to {most}",
-                known.name
-            )));
+        if let Condition::Value(bound) = condition {
+            check_scale(known, bound.limit).map_err(refuse)?;
         }
         Ok(Self {
             text: text.to_owned(),
@@ -85,6 +79,21 @@ impl FromStr for Requirement {
             condition,
         })
     }
+}
+
+/// A bound on another scale, such as 'f1<=80' or 'wer<=10', would pass or fail whatever the data.
+fn check_scale(metric: &Definition, limit: f64) -> Result<(), String> {
+    let (name, (least, most)) = (metric.name, metric.range);
+    if !(least..=most).contains(&limit) {
+        return Err(format!("{name} runs from {least} to {most}"));
+    }
+    if matches!(name, "wer" | "cer") && limit > 1.0 {
+        return Err(format!(
+            "{name} is a fraction, so write {limit}% as {}",
+            limit / 100.0
+        ));
+    }
+    Ok(())
 }
 
 fn parse_condition(text: &str) -> Option<(&str, Condition)> {
@@ -139,10 +148,8 @@ impl Requirement {
     fn check_system(&self, system: &Scores, comparisons: &[Comparison]) -> Result<(bool, String)> {
         let value = system.value(self.metric)?;
         let comparison = || {
-            (comparisons
-                .iter()
-                .find(|c| c.name == self.metric && c.system == system.name))
-            .ok_or_else(|| Error::input(format!("no baseline is compared on {}", self.metric)))
+            comparison::find(comparisons, &system.name, self.metric)
+                .ok_or_else(|| Error::input(format!("no baseline is compared on {}", self.metric)))
         };
         Ok(match self.condition {
             Condition::Value(bound) => bound.check(self.metric, value),

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::output::Outputs;
 use crate::report::{Report, Task};
 use crate::{Error, Result, Run};
 
@@ -43,6 +44,13 @@ pub trait Tally: Serialize + DeserializeOwned + Send + Sync {
         Ok(bytes)
     }
 
+    /// Writes a state file, whole or not at all, for [`Shards`] and `measurand merge` to read.
+    fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Outputs::default()
+            .create(path.as_ref())?
+            .save(&self.to_bytes()?)
+    }
+
     /// Reads what [`Tally::to_bytes`] wrote, in this or an earlier version.
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (task, rest) = open(bytes)?;
@@ -57,43 +65,59 @@ pub trait Tally: Serialize + DeserializeOwned + Send + Sync {
     }
 }
 
-/// Adds up the state files at `paths`, in that order.
-pub fn merge_files<T: Tally>(paths: &[PathBuf], run: &Run) -> Result<T> {
-    if run.items.is_some() {
-        return Err(Error::input(
-            "states hold no single items; give --items when scoring each shard",
-        ));
-    }
-    let mut seen = HashSet::new();
-    let mut merged: Option<T> = None;
-    for path in paths {
-        run.progress.check()?;
-        let bytes = read(path)?;
-        if path.canonicalize().is_ok_and(|file| !seen.insert(file)) {
-            return Err(
-                Error::input("it is given twice, so its items would count twice")
-                    .context(path.display()),
-            );
-        }
-        let tally = T::from_bytes(&bytes).map_err(|error| error.context(path.display()))?;
-        match &mut merged {
-            None => merged = Some(tally),
-            Some(merged) => merged.merge(tally).map_err(|error| {
-                error.context(format!(
-                    "cannot merge {} and {}",
-                    paths[0].display(),
-                    path.display()
-                ))
-            })?,
-        }
-    }
-    merged.ok_or_else(|| Error::input("no state files to merge"))
+/// The state files of one evaluation's shards.
+#[derive(Debug)]
+pub struct Shards {
+    paths: Vec<PathBuf>,
+    /// The first file's bytes, since a pipe cannot be read again.
+    first: Vec<u8>,
+    task: Task,
 }
 
-/// The task whose tally the state file at `path` holds.
-pub fn saved_task(path: &Path) -> Result<Task> {
-    let task = open(&read(path)?).map(|(task, _)| task);
-    task.map_err(|error| error.context(path.display()))
+impl Shards {
+    /// Reads the first of the files at `paths`, to learn their task.
+    pub fn open<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self> {
+        let paths = Vec::from_iter(paths.into_iter().map(|path| path.as_ref().to_owned()));
+        let mut seen = HashSet::new();
+        let is_repeated =
+            |path: &&PathBuf| path.canonicalize().is_ok_and(|file| !seen.insert(file));
+        if let Some(path) = paths.iter().find(is_repeated) {
+            let problem = Error::input("it is given twice, so its items would count twice");
+            return Err(problem.context(path.display()));
+        }
+        let path = paths
+            .first()
+            .ok_or_else(|| Error::input("there are no state files to merge"))?;
+        let first = read(path)?;
+        let (task, _) = open(&first).map_err(|error| error.context(path.display()))?;
+        Ok(Self { paths, first, task })
+    }
+
+    /// The task whose tallies they hold.
+    pub fn task(&self) -> Task {
+        self.task
+    }
+
+    /// Adds up their tallies, in the order given.
+    pub fn merge<T: Tally>(self, run: &Run) -> Result<T> {
+        if run.items.is_some() {
+            return Err(Error::input(
+                "states hold no single items; give --items when scoring each shard",
+            ));
+        }
+        let tally = |bytes: Vec<u8>, path: &Path| {
+            T::from_bytes(&bytes).map_err(|error| error.context(path.display()))
+        };
+        let first = &self.paths[0];
+        let mut merged = tally(self.first, first)?;
+        for path in &self.paths[1..] {
+            run.progress.check()?;
+            let both = || format!("cannot merge {} and {}", first.display(), path.display());
+            let later = tally(read(path)?, path)?;
+            merged.merge(later).map_err(|error| error.context(both()))?;
+        }
+        Ok(merged)
+    }
 }
 
 /// A state file's bytes. Of any other file, which may be huge, only the start is read.
@@ -109,7 +133,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
             Ok(0)
         }
     });
-    read.map_err(|error| Error::io(path, &error).context("cannot read"))?;
+    read.map_err(|error| Error::io(path, &error))?;
     Ok(bytes)
 }
 

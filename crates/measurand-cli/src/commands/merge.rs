@@ -1,3 +1,5 @@
+//! `measurand merge`.
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -6,7 +8,7 @@ use measurand::output::Outputs;
 use measurand::perplexity::Perplexity;
 use measurand::report::Task;
 use measurand::text::Text;
-use measurand::{Result, merge_files, saved_task};
+use measurand::{Result, Shards};
 
 use crate::common::Common;
 
@@ -30,15 +32,11 @@ pub(crate) struct Merge {
 impl Merge {
     pub(crate) fn run(self) -> Result<u8> {
         let Self { states, common } = self;
-        let outputs = Outputs::new(&states);
-        match saved_task(&states[0])? {
-            Task::Classify => {
-                common.evaluate(outputs, |run| merge_files::<Classification>(&states, run))
-            }
-            Task::Text => common.evaluate(outputs, |run| merge_files::<Text>(&states, run)),
-            Task::Perplexity => {
-                common.evaluate(outputs, |run| merge_files::<Perplexity>(&states, run))
-            }
+        let (outputs, shards) = (Outputs::new(&states), Shards::open(&states)?);
+        match shards.task() {
+            Task::Classify => common.evaluate(outputs, |run| shards.merge::<Classification>(run)),
+            Task::Text => common.evaluate(outputs, |run| shards.merge::<Text>(run)),
+            Task::Perplexity => common.evaluate(outputs, |run| shards.merge::<Perplexity>(run)),
         }
     }
 }

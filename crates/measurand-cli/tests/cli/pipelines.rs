@@ -1,5 +1,7 @@
 //! Requirements, comparisons, states and output files, which all tasks share.
 
+use std::process::{Command, Output, Stdio};
+
 use crate::support::{Scratch, assert_close, value};
 
 const HEART: &str = "classify --counts tp=43,fp=7,fn=8,tn=33";
@@ -35,6 +37,7 @@ fn what_cannot_be_checked_never_passes() {
     let scratch = Scratch::with(&[]);
     scratch.refuses(&format!("{HEART} --require 'f2>=0'"), &["f2", "macro_f1"]);
     scratch.refuses(&format!("{HEART} --require 'f1<=80'"), &["0 to 1"]);
+    scratch.refuses(&format!("{HEART} --require 'wer<=10'"), &["10% as 0.1"]);
     scratch.refuses(&format!("{HEART} --require f1"), &["in quotes"]);
     for unchecked in ["bleu>=0", "f1:not-worse", "f1.difference>=-1"] {
         scratch
@@ -147,6 +150,8 @@ fn an_output_never_replaces_an_input_or_another_output() {
         scratch.refuses(&format!("wer -r r bad {flag} ./r"), &["input"]);
     }
     scratch.refuses("wer -r r bad --html out --items out", &["two outputs"]);
+    scratch.refuses("wer -r r bad --items -", &["standard output"]);
+    scratch.refuses("wer -r r bad --items new/", &["folder"]);
     assert_eq!(scratch.read("r"), before);
 }
 
@@ -166,20 +171,47 @@ fn a_full_disk_is_an_error_that_still_prints_the_report() {
         .assert()
         .code(2)
         .stdout("0.25\n");
-    assert!(String::from_utf8_lossy(&done.get_output().stderr).contains("cannot write: /dev/full"));
+    assert!(String::from_utf8_lossy(&done.get_output().stderr).contains("cannot write /dev/full"));
 }
 
+/// A run in `scratch` whose standard output goes to `to`.
+fn printing(scratch: &Scratch, arguments: &str, to: impl Into<Stdio>) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_measurand"));
+    command
+        .args(arguments.split(' '))
+        .current_dir(scratch.path(""));
+    command.stdout(to).output().unwrap()
+}
+
+#[cfg(target_os = "linux")]
 #[test]
 fn a_closed_pipe_is_no_failure() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_measurand"));
-    let done = command
-        .args(HEART.split(' '))
-        .stdout(writer)
-        .output()
-        .unwrap();
+    let done = printing(&transcripts(), "wer -r r bad --items /dev/stdout", writer);
     assert_eq!((done.status.code(), done.stderr), (Some(0), Vec::new()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_output_does_not_replace_the_file_that_the_report_goes_to() {
+    let scratch = transcripts();
+    let report = std::fs::File::create(scratch.path("out")).unwrap();
+    let done = printing(&scratch, "wer -r r bad --items out", report);
+    assert_eq!(done.status.code(), Some(2));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_state_can_come_from_a_pipe() {
+    let scratch = transcripts();
+    scratch.output("wer -r r bad --save-state 1");
+    let mut merge = scratch.command("merge /dev/stdin -b");
+    merge
+        .pipe_stdin(scratch.path("1"))
+        .unwrap()
+        .assert()
+        .stdout("0.25\n");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::printable;
-use crate::report::{Report, Scores};
+use crate::report::{Report, Scores, comparison};
 use crate::rows::{Cell, write_delimited};
 
 const HEADER: &str = "system,group,class,metric,count,value,low,high,\
@@ -45,10 +45,8 @@ fn write_metrics(
     let ends =
         |interval: Option<[f64; 2]>| [0, 1].map(|end| number(interval.map(|ends| ends[end])));
     for (name, metric) in &scores.metrics {
-        let comparisons = report.comparisons.iter().filter(|_| place == [None, None]);
-        let comparison = comparisons
-            .into_iter()
-            .find(|c| c.system == system && c.name == *name);
+        let comparison =
+            comparison::find(&report.comparisons, system, name).filter(|_| place == [None, None]);
         let [group, class] = place.map(Option::unwrap_or_default);
         let mut cells = Vec::from([system, group, class, name].map(Cell::Text));
         cells.extend([Cell::Count(scores.count), number(metric.value)]);

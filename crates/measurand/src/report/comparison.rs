@@ -74,6 +74,14 @@ impl Comparison {
     }
 }
 
+pub(crate) fn find<'a>(
+    all: &'a [Comparison],
+    system: &str,
+    metric: &str,
+) -> Option<&'a Comparison> {
+    all.iter().find(|c| c.system == system && c.name == metric)
+}
+
 /// Adjusts the p-values of each metric together, and gives each its verdict.
 pub(super) fn judge(comparisons: &mut [Comparison], confidence: f64) {
     let mut tested: Vec<_> = comparisons

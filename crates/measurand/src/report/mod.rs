@@ -1,6 +1,6 @@
 //! The result of an evaluation, in one shape for every task.
 
-mod comparison;
+pub(crate) mod comparison;
 pub mod exhibits;
 mod metric;
 mod scores;
@@ -148,6 +148,16 @@ impl Report {
     /// That metric's value. An undefined one is an error that gives the reason.
     pub fn value(&self, name: &str) -> Result<f64> {
         self.metric(name)?.defined_value(name)
+    }
+
+    /// How the system called `system` differs from the baseline on `metric`.
+    pub fn comparison(&self, system: &str, metric: &str) -> Result<&Comparison> {
+        self.system(system)?.value(metric)?;
+        comparison::find(&self.comparisons, system, metric).ok_or_else(|| {
+            Error::input(format!(
+                "{system} is not compared with a baseline on {metric}"
+            ))
+        })
     }
 
     /// Whether every requirement holds.
