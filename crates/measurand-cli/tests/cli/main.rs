@@ -2,6 +2,7 @@
 
 mod bertscore;
 mod devices;
+mod formats;
 mod manual;
 mod pipelines;
 mod support;
