@@ -275,4 +275,7 @@ fn a_segment_beyond_a_limit_is_named() {
         "ter -r ref.txt hyp.txt",
         &["hyp.txt, line 2", "20001 words", "20000"],
     );
+    let row = json!({"reference": "a", "output": "b\n".repeat(20_001)});
+    scratch.write("t.jsonl", row.to_string());
+    scratch.refuses("rouge t.jsonl", &["t.jsonl, line 1", "20001 lines"]);
 }

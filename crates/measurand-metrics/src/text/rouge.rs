@@ -56,6 +56,8 @@ pub(super) const ROUGE: [Definition; 4] = [
 
 /// The longest text, in words. Time grows with the product of the two lengths.
 const MOST_WORDS: usize = 250_000;
+/// The same in lines that hold words, since Lsum compares each with each.
+const MOST_LINES: usize = 20_000;
 
 /// How ROUGE splits lower-cased text into words.
 #[derive(
@@ -208,6 +210,10 @@ fn union_lcs_hits(index: usize, work: &mut Workspace) -> Result<usize, Failure> 
         words.alphabet(),
     );
     let sentences = |text: usize| work.sentences[text].iter().map(Range::clone);
+    let lines = sentences(index)
+        .len()
+        .max(sentences(words.references().len()).len());
+    Failure::unless_within("ROUGE", "lines", lines, MOST_LINES)?;
     let mut marks = vec![false; reference.len()];
     for theirs in sentences(index) {
         for ours in sentences(words.references().len()) {
