@@ -14,7 +14,8 @@ COMMAND = [sys.executable, "-m", "measurand"]
 ENDLESS = {
     "resampling": "md.text(predictions=texts * 100, references=texts[::-1] * 100, metrics='rouge',"
     " resamples=10**6, by=list(range(50)) * 200)",
-    "text": "md.text(predictions=[long] * 20000, references=[long[::-1]] * 20000, metrics='ter')",
+    "text": "md.text(predictions=[long * 100] * 20000, references=[long[::-1] * 100] * 20000,"
+    " metrics='cer')",
     "model": "md.perplexity([long] * 20000, model=MODELS + '/gpt2', stride=1)",
 }
 

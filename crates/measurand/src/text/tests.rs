@@ -67,7 +67,7 @@ fn other_settings_are_refused_by_name() {
 
 #[test]
 fn a_failed_update_changes_nothing() {
-    let mut ours = tally(TextOptions::for_metrics(&["ter"]), 0..3);
+    let mut ours = tally(TextOptions::for_metrics(&["ter"]), 0..1);
     let before = json(&ours);
     let mut texts = vec!["a".to_owned(); 10_000];
     texts.push("a ".repeat(30_000));
