@@ -93,7 +93,7 @@ class Reader:
         if (columns := named_columns(values)) is not None:
             if len(columns) != 1 or isinstance(values, Mapping):
                 raise TypeError(f"{name} must be one column, not a {type(values).__name__}")
-            return self.column(*columns.values(), name=name)
+            return self.column(next(iter(columns.values())), name)
         return _of_other(values, name)
 
     def optional(self, values: Values | None, name: str) -> Column | None:
@@ -214,9 +214,10 @@ def dense(values: Values, name: str, code: str) -> tuple[Any, tuple[int, ...]]:
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in items]
         if not isinstance(rows[0], Iterable):
             break
-        if any(not hasattr(row, "__len__") or len(row) != len(rows[0]) for row in rows):
+        length = len(items[0])
+        if any(not hasattr(row, "__len__") or len(row) != length for row in rows):
             raise ValueError(f"the lists in {name} differ in length")
-        shape.append(len(rows[0]))
+        shape.append(length)
         items = [item for row in rows for item in row]
     try:
         return array.array(code, items), tuple(shape)

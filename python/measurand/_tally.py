@@ -4,6 +4,7 @@ import os
 from typing import Any, ClassVar, Self
 
 from . import _native
+from ._native import Model
 from ._report import Report, StrPath
 
 
@@ -16,7 +17,7 @@ class Tally:
     def __init__(self, **options: Any) -> None:
         self._native = _native.Tally(self._task, options, self._take_models(options))
 
-    def _take_models(self, options: dict[str, Any]) -> list[_native.Model]:
+    def _take_models(self, options: dict[str, Any]) -> list[Model]:
         """Removes from `options` the models that are objects and not names, and returns them."""
         return []
 

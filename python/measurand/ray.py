@@ -11,7 +11,7 @@ from ._report import Report
 from ._tally import Tally
 
 try:
-    import pyarrow
+    import pyarrow  # type: ignore[import-untyped, unused-ignore]
     import ray.data
 except ImportError as error:
     raise ImportError("measurand.ray needs Ray: pip install 'measurand[ray]'") from error
@@ -64,6 +64,7 @@ def evaluate(
     )
     states.context.execution_options.preserve_order = True
     total = copy.copy(tally)
+    batch: pyarrow.Table
     for batch in states.iter_batches(batch_size=None, batch_format="pyarrow"):
         for state in batch["state"].to_pylist() if batch.num_rows else ():
             shard = pickle.loads(state)
