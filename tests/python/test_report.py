@@ -108,7 +108,7 @@ def test_missing_files(tmp_path):
     for call in [md.Classification.from_files, md.merge, md.ngram, md.load_model]:
         with pytest.raises(FileNotFoundError, match="absent"):
             call(tmp_path / "absent.arpa")
-    with pytest.raises((FileNotFoundError, ValueError), match="no model folder"):
+    with pytest.raises(FileNotFoundError, match="no model folder"):
         md.load_model(tmp_path / "absent")
     (tmp_path / "heard.txt").write_text("a b\n")
     with pytest.raises(ValueError, match="a file of it with `references`"):

@@ -31,6 +31,9 @@ pub enum Error {
     /// The text or the options do not suit the model.
     #[error("{0}")]
     Input(String),
+    /// There is no such model.
+    #[error("{0}")]
+    NotFound(String),
     /// A model could not be fetched.
     #[error("{0}")]
     Download(String),

@@ -82,6 +82,7 @@ impl From<measurand_models::Error> for Error {
         use measurand_models::Error as Model;
         let kind = match &error {
             Model::Io { path, cause } => return Self::io(path, cause),
+            Model::NotFound(_) => ErrorKind::NotFound,
             Model::Download(_) => ErrorKind::Io,
             Model::Cancelled => ErrorKind::Cancelled,
             _ => ErrorKind::Input,

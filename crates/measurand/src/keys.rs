@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use measurand_input::Column;
+use measurand_metrics::classification::label;
 
 use crate::{Error, Result};
 
@@ -40,38 +41,48 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// The keys of one row. Rows without a group form one of their own.
+    /// The keys of one row.
     pub(crate) fn label(&self, row: usize) -> Result<Label<'_>> {
-        let mut group: Option<Cow<str>> = None;
+        let mut crossed: Option<Cow<str>> = None;
         for column in &self.by {
-            let part = key(column, row)?.unwrap_or("(missing)".into());
-            group = Some(match group {
+            let part = group(column, row)?;
+            crossed = Some(match crossed {
                 Some(earlier) => format!("{earlier}, {part}").into(),
                 None => part,
             });
         }
+        let (ids, clusters) = (self.id.as_ref(), self.cluster.as_ref());
+        let id = ids.map(|ids| required(ids, row, ids.text(row)?));
+        let cluster = clusters.map(|clusters| required(clusters, row, key(clusters, row)?));
         Ok(Label {
-            id: self.id.as_ref().map(|id| required(id, row)).transpose()?,
-            group,
-            cluster: self
-                .cluster
-                .as_ref()
-                .map(|cluster| required(cluster, row))
-                .transpose()?,
+            id: id.transpose()?,
+            group: crossed,
+            cluster: cluster.transpose()?,
         })
     }
 }
 
-fn key<'c>(column: &'c Column, row: usize) -> Result<Option<Cow<'c, str>>> {
-    let trimmed = column.text(row)?.map(|text| match text {
-        Cow::Borrowed(text) => Cow::Borrowed(text.trim()),
-        Cow::Owned(text) => Cow::Owned(text.trim().to_owned()),
-    });
-    Ok(trimmed.filter(|text| !text.is_empty()))
+/// The name of a row's group. Rows without one form a group of their own.
+pub(crate) fn group<'c>(column: &'c Column, row: usize) -> Result<Cow<'c, str>> {
+    Ok(key(column, row)?.unwrap_or("(missing)".into()))
 }
 
-fn required<'c>(column: &'c Column, row: usize) -> Result<Cow<'c, str>> {
-    Ok(key(column, row)?.ok_or_else(|| column.error(row, "the value is missing"))?)
+/// A group's or a cluster's name, in which `2` and `2.0` are alike, unless it is blank.
+pub(crate) fn key<'c>(column: &'c Column, row: usize) -> Result<Option<Cow<'c, str>>> {
+    fn spelling(text: &str) -> Cow<'_, str> {
+        let boolean = label::boolean(text.trim());
+        boolean.map_or_else(|| label::canonical(text), |value| value.to_string().into())
+    }
+    let key = column.text(row)?.map(|text| match text {
+        Cow::Borrowed(text) => spelling(text),
+        Cow::Owned(text) => spelling(&text).into_owned().into(),
+    });
+    Ok(key.filter(|key| !key.is_empty()))
+}
+
+fn required<'c>(column: &Column, row: usize, value: Option<Cow<'c, str>>) -> Result<Cow<'c, str>> {
+    let value = value.filter(|value| !value.trim().is_empty());
+    Ok(value.ok_or_else(|| column.error(row, "the value is missing"))?)
 }
 
 /// Refuses columns that are not as long as `first`: nothing is ever cut to fit.

@@ -162,12 +162,10 @@ fn word_error_rate_needs_words() {
 }
 
 #[test]
-fn phrases_are_taken_for_words_only_on_request() {
+fn phrases_taken_for_words_get_a_note() {
     let unspaced = pair("今天天气很好\n", "今天天气不好\n");
-    unspaced.refuses("ter -r ref.txt hyp.txt", &["--ter-asian-support", "--lang"]);
-    unspaced.refuses("token_f1 -r ref.txt hyp.txt", &["rouge1", "--lang"]);
     unspaced.refuses("wer -r ref.txt hyp.txt --lang zh", &["CER"]);
-    let whole = unspaced.report("ter -r ref.txt hyp.txt --lang zh");
+    let whole = unspaced.report("ter -r ref.txt hyp.txt");
     assert_eq!(
         (value(&whole, "ter"), notes(&whole)),
         (100.0, vec!["unspaced-script"])
@@ -205,7 +203,10 @@ fn columns_pasted_together_are_not_one_text() {
 
 #[test]
 fn numbered_groups_are_in_their_order() {
-    let scratch = Scratch::with(&[("t.csv", "reference,output,snr\na,a,10\nb,b,-5\nc,c,5\n")]);
+    let scratch = Scratch::with(&[(
+        "t.csv",
+        "reference,output,snr\na,a,10\nb,b,-5\nc,c,5\nd,d,5.0\n",
+    )]);
     let groups = &scratch.report("wer t.csv --by snr")["systems"][0]["groups"];
     assert_eq!(
         [0, 1, 2].map(|index| &groups[index]["name"]),

@@ -75,7 +75,8 @@ impl From<HubError> for Error {
     fn from(error: HubError) -> Self {
         use HubError::*;
         match error {
-            NoFolder(_) | NotAFolder(_) | BadName(_) | BadRevision(_) | RevisionOfFolder(_) => {
+            NoFolder(_) | Unknown(_) => Error::NotFound(error.to_string()),
+            NotAFolder(_) | BadName(_) | BadRevision(_) | RevisionOfFolder(_) => {
                 Error::Input(error.to_string())
             }
             _ => Error::Download(error.to_string()),

@@ -3,7 +3,7 @@
 use measurand_metrics::text::{Batch, Script, ScriptCounts, Tokenizer};
 use serde::{Deserialize, Serialize};
 
-use super::options::{TerOptions, TextOptions};
+use super::options::TextOptions;
 use super::panel::Panel;
 use crate::{Error, Result};
 
@@ -119,23 +119,16 @@ impl Sample {
             .collect()
     }
 
-    /// Refuses those metrics, unless a setting shows that the user means them.
+    /// Refuses WER among those, unless a setting says that spaces do mark the words.
     pub(super) fn check_words(&self, options: &TextOptions, panel: &Panel) -> Result<()> {
         let (tokenize, script) = (options.bleu.tokenize, named_script(options));
         let claims_spaces = script.is_some_and(|script| !script.is_unspaced())
             || tokenize.is_some_and(|by| !matches!(by, Tokenizer::Zh | Tokenizer::Char));
-        // Whoever gives these is reproducing a command of sacrebleu's, or a published figure.
-        let is_chosen =
-            script.is_some() || tokenize.is_some() || options.ter != TerOptions::default();
-        for (name, problem) in self.misfits(options, panel) {
-            let otherwise = match name {
-                "wer" if !claims_spaces => "",
-                _ if !is_chosen => "; or give --lang to score them as they are",
-                _ => continue,
-            };
-            return Err(Error::input(format!("the {problem}{otherwise}")));
+        let mut misfits = self.misfits(options, panel).into_iter();
+        match misfits.find(|&(name, _)| name == "wer" && !claims_spaces) {
+            Some((_, problem)) => Err(Error::input(format!("the {problem}"))),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 

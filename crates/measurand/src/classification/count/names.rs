@@ -9,8 +9,8 @@ use measurand_metrics::classification::{label, spans};
 use serde::{Deserialize, Serialize};
 
 use super::Set;
-use crate::Result;
 use crate::classification::Options;
+use crate::{Result, keys};
 
 /// The code of no value, in every dictionary.
 pub const MISSING: u32 = 0;
@@ -104,15 +104,6 @@ fn refuse_several(column: &Column, row: usize, options: &Options) -> Result<()> 
     Err(column.error(row, problem).into())
 }
 
-/// The name of a row's group or cluster. As among labels, `1.0` is `1`.
-fn key(column: &Column, row: usize) -> Result<String> {
-    let text = column.text(row)?.unwrap_or_default();
-    Ok(match label::boolean(text.trim()) {
-        Some(value) => value.to_string(),
-        None => label::canonical(&text).into_owned(),
-    })
-}
-
 impl Names {
     /// The code of a row's answer.
     pub fn answer(&mut self, column: &Column, row: usize, options: &Options) -> Result<u32> {
@@ -185,9 +176,7 @@ impl Names {
     }
 
     pub fn group(&mut self, column: &Column, row: usize) -> Result<u32> {
-        let name = key(column, row)?;
-        let name = if name.is_empty() { "(missing)" } else { &name };
-        Ok(intern_text(&mut self.groups, name))
+        Ok(intern_text(&mut self.groups, &keys::group(column, row)?))
     }
 
     /// The group of the rows that are in both of two groups.
@@ -200,7 +189,8 @@ impl Names {
     }
 
     pub fn cluster(&mut self, column: &Column, row: usize) -> Result<u32> {
-        Ok(intern(&mut self.clusters, key(column, row)?))
+        let name = keys::key(column, row)?.unwrap_or_default();
+        Ok(intern_text(&mut self.clusters, &name))
     }
 
     /// The number of codes that an answer can have.
