@@ -152,12 +152,12 @@ def simulate(scenario: Scenario, trials: int, rng: np.random.Generator) -> tuple
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("-k", default="", help="only metrics whose name contains this")
+    parser.add_argument("-k", default="", help="only rows whose name contains this")
     options = parser.parse_args()
     print("| metric | sample | intervals that cover | true nulls rejected |\n|---|---|--:|--:|")
     missed = False
     for seed, scenario in enumerate(scenarios(np.random.default_rng(0)), start=1):
-        if options.k not in scenario.metric:
+        if options.k not in f"{scenario.metric}, {scenario.name}":
             continue
         shares = simulate(scenario, options.trials, np.random.default_rng(seed))
         cells = []

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import BINARY
 
 needs_lmplz = pytest.mark.skipif(not shutil.which("lmplz"), reason="KenLM's lmplz is not installed")
 
@@ -29,13 +28,18 @@ def entries(arpa):
     return {row[1]: [max(float(x), -99) for x in [row[0], *row[2:]]] for row in rows}
 
 
-def ours(corpus, *flags):
-    return subprocess.run([BINARY, "ngram", corpus, *flags], capture_output=True, check=True).stdout
+@pytest.fixture
+def ours(binary):
+    def estimate(corpus, *flags):
+        command = [binary, "ngram", corpus, *flags]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+    return estimate
 
 
 @needs_lmplz
 @pytest.mark.parametrize("seed", range(48))
-def test_every_weight_equals_lmplz(tmp_path, seed):
+def test_every_weight_equals_lmplz(tmp_path, ours, seed):
     order, count = str(1 + seed % 6), [2, 15, 60, 700][seed // 6 % 4]
     corpus = write(tmp_path / "corpus.txt", sentences(seed, count, [12, 300][seed // 24]))
     command = ["lmplz", "-o", order, "-S", "40M", "--vocab_estimate", "1000", "--discount_fallback"]
@@ -48,7 +52,7 @@ def test_every_weight_equals_lmplz(tmp_path, seed):
 
 @pytest.mark.parametrize("smooth", ["kneser-ney", "add-k"])
 @pytest.mark.parametrize(("order", "count"), [(2, 2), (3, 500), (6, 1), (6, 500)])
-def test_kenlm_reads_our_model_and_scores_alike(tmp_path, measurand, smooth, order, count):
+def test_kenlm_reads_our_model_and_scores_alike(tmp_path, measurand, ours, smooth, order, count):
     kenlm = pytest.importorskip("kenlm")
     corpus = write(tmp_path / "corpus.txt", sentences(1, count, 200))
     text = sentences(2, 100, 260)
