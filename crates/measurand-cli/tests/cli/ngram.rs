@@ -157,3 +157,35 @@ fn bad_input_is_refused_with_its_cause() {
         scratch.refuses(arguments, words);
     }
 }
+
+#[test]
+fn knowing_fewer_words_wins_no_comparison() {
+    let unigrams = |entries: &[&str]| {
+        let (count, entries) = (entries.len() + 2, entries.join("\n"));
+        format!("\\data\\\nngram 1={count}\n\n\\1-grams:\n-99 <s>\n-1 </s>\n{entries}\n\n\\end\\\n")
+    };
+    let scratch = Scratch::with(&[
+        ("t.txt", "tea\n"),
+        ("knows.arpa", &unigrams(&["-1 tea", "-1 <unk>"])),
+        ("ahead.arpa", &unigrams(&["-0.5 <unk>"])),
+        ("behind.arpa", &unigrams(&["-3 <unk>"])),
+    ]);
+    let comparisons = |first: &str, second: &str| {
+        let arguments = format!("perplexity t.txt --model {first}.arpa --model {second}.arpa");
+        let report = scratch.report(&arguments);
+        report["comparisons"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
+    };
+    assert!(comparisons("knows", "ahead").is_empty());
+    assert!(comparisons("ahead", "knows").is_empty());
+
+    // Two tokens, with log10 probabilities that add up to -2 and to -4.
+    let kept = comparisons("knows", "behind");
+    assert_close(kept[0]["difference"].as_f64().unwrap(), 100.0 - 10.0, 1e-4);
+    assert!(
+        kept.iter()
+            .all(|kept| kept["name"] != "perplexity_without_oov")
+    );
+}

@@ -168,32 +168,10 @@ impl Totals {
             .as_ref()
             .unwrap_or(&self.ledger)
             .score(&formulas, run)?;
-        let compared = comparisons.len();
-        comparisons.retain(|comparison| self.is_comparable(comparison, &scores));
-
-        let mut notes: Vec<Note> = self
-            .systems
-            .iter()
-            .filter_map(|system| system.note.clone())
-            .collect();
-        if comparisons.len() < compared {
-            notes.push(Note::new(
-                "different-tokenizers",
-                "The systems cut the text into different tokens, so token perplexity is not compared. \
-                 Bits per byte is, where the text is known and all of it is scored.",
-            ));
-        }
-        if sums.len() > 1
-            && sums
-                .iter()
-                .any(|sum| sum.out_of_vocabulary() != sums[0].out_of_vocabulary())
-        {
-            notes.push(Note::new(
-                "different-vocabularies",
-                "The systems know different words. An n-gram model pays for an unknown word as <unk>, \
-                 without spelling it, which favours a small vocabulary.",
-            ));
-        }
+        let notes = self.systems.iter().filter_map(|system| system.note.clone());
+        let mut notes = Vec::from_iter(notes);
+        notes.extend(self.keep_like_tokens(&mut comparisons, &scores));
+        notes.extend(keep_like_vocabularies(&mut comparisons, &scores, &sums));
         let item = if self.systems.iter().all(|system| system.ngram) {
             "sentence"
         } else {
@@ -211,21 +189,58 @@ impl Totals {
         Ok(report)
     }
 
-    fn is_comparable(&self, comparison: &Comparison, scores: &[Scores]) -> bool {
-        let system = |name: &str| {
-            scores
-                .iter()
-                .zip(&self.systems)
-                .find(|(scores, _)| scores.name == name)
-        };
-        let same_tokens = match (system(&comparison.baseline), system(&comparison.system)) {
-            (Some((_, a)), Some((_, b))) => {
-                a.tokens_of == b.tokens_of && !a.other_tokens && !b.other_tokens
-            }
-            _ => false,
-        };
-        same_tokens || formulas::is_of_text(&comparison.name)
+    /// Drops the comparisons of figures per token between systems whose tokens differ.
+    fn keep_like_tokens(
+        &self,
+        comparisons: &mut Vec<Comparison>,
+        scores: &[Scores],
+    ) -> Option<Note> {
+        let compared = comparisons.len();
+        comparisons.retain(|comparison| {
+            let [a, b] = sides(comparison, scores).map(|system| &self.systems[system]);
+            let same_tokens = a.tokens_of == b.tokens_of && !a.other_tokens && !b.other_tokens;
+            same_tokens || formulas::is_of_text(&comparison.name)
+        });
+        (comparisons.len() < compared).then(|| {
+            Note::new(
+                "different-tokenizers",
+                "The systems cut the text into different tokens, so token perplexity is not compared. \
+                 Bits per byte is, where the text is known and all of it is scored.",
+            )
+        })
     }
+}
+
+/// Drops the comparisons that knowing fewer words can win: a model of one word finds all others
+/// as likely as `<unk>`. A model that loses in spite of that advantage is truly behind.
+fn keep_like_vocabularies(
+    comparisons: &mut Vec<Comparison>,
+    scores: &[Scores],
+    sums: &[Statistics],
+) -> Option<Note> {
+    let unknown = Vec::from_iter(sums.iter().map(Statistics::out_of_vocabulary));
+    comparisons.retain(|comparison| {
+        let [baseline, system] = sides(comparison, scores).map(|system| unknown[system]);
+        let knows_fewer_and_loses = (system > baseline) == comparison.leans_worse();
+        // Without their unknown words, the two are scored on different texts.
+        system == baseline || (knows_fewer_and_loses && comparison.name != "perplexity_without_oov")
+    });
+    unknown.iter().any(|&count| count != unknown[0]).then(|| {
+        Note::new(
+            "different-vocabularies",
+            "The systems know different words. An n-gram model pays for an unknown word as <unk>, \
+             without spelling it, which favours a small vocabulary. So where the one with more \
+             unknown words is ahead, they are not compared.",
+        )
+    })
+}
+
+/// The indices of the baseline and the system.
+fn sides(comparison: &Comparison, scores: &[Scores]) -> [usize; 2] {
+    [&comparison.baseline, &comparison.system].map(|name| {
+        let index = scores.iter().position(|scores| scores.name == *name);
+        index.expect("only scored systems are compared")
+    })
 }
 
 fn check_scored(sums: &[Statistics]) -> Result<()> {
