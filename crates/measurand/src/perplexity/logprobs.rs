@@ -117,7 +117,8 @@ fn read(column: &Column, row: usize, base: LogBase) -> Result<Response> {
             other => {
                 let found = shown(&other);
                 return Err(fault(format!(
-                    "expected a list with a log-probability for each token, found {found}"
+                    "expected a list with a log-probability for each token, found {found}; \
+                     give each document a row, and its tokens as one list such as [-2.3, -0.1]"
                 )));
             }
         },
