@@ -280,3 +280,21 @@ fn a_segment_beyond_a_limit_is_named() {
     scratch.write("t.jsonl", row.to_string());
     scratch.refuses("rouge t.jsonl", &["t.jsonl, line 1", "20001 lines"]);
 }
+
+#[test]
+fn an_empty_list_of_answers_marks_a_question_without_one() {
+    let rows = [
+        r#"{"answers": [], "output": ""}"#,
+        r#"{"answers": [], "output": "Oslo"}"#,
+        r#"{"answers": ["Oslo", "in Oslo"], "output": "oslo"}"#,
+        r#"{"answers": ["Bergen"], "output": "bergen"}"#,
+    ]
+    .join("\n");
+    let null = r#"{"answers": null, "output": ""}"#;
+    let scratch = Scratch::with(&[("qa.jsonl", &rows), ("null.jsonl", null)]);
+    let report = scratch.report("text qa.jsonl -m exact_match,token_f1");
+    assert_eq!(value(&report, "exact_match"), 0.75);
+    assert_eq!(value(&report, "token_f1"), 0.75);
+    scratch.refuses("bleu qa.jsonl", &["line 1", "no reference"]);
+    scratch.refuses("exact_match null.jsonl", &["line 1", "no reference"]);
+}

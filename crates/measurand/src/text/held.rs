@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use measurand_input::Column;
 use serde::{Deserialize, Serialize};
 
-use super::segments::{Decoded, Segments};
+use super::segments::{Decoded, EmptyList, Segments};
 use crate::Result;
 use crate::keys::Keys;
 
@@ -25,7 +25,7 @@ pub(super) struct Held(Vec<Segment>);
 impl Held {
     pub(super) fn copy(segments: Segments) -> Result<Self> {
         let decoded = Decoded::new(segments)?;
-        let batch = decoded.batch()?;
+        let batch = decoded.batch(EmptyList::Refused)?;
         let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
         let segment = |row| {
             let label = decoded.segments.keys.label(row)?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::neural::Neural;
 use super::options::TextOptions;
 use super::registry;
-use super::segments::Segments;
+use super::segments::{EmptyList, Segments};
 use crate::definition::Definition;
 use crate::ledger::Formulas;
 use crate::progress::Cancelled;
@@ -124,6 +124,16 @@ impl Panel {
         self.members
             .iter()
             .find(|member| member.lexical().is_none())
+    }
+
+    /// Only SQuAD's metrics define a score against no reference.
+    pub(super) fn empty_list(&self) -> EmptyList {
+        let is_squad = |member: &Member| matches!(member.name, "exact_match" | "token_f1");
+        if self.members.iter().all(is_squad) {
+            EmptyList::NoAnswer
+        } else {
+            EmptyList::Refused
+        }
     }
 
     /// Every setting that shards must share.

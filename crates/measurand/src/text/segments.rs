@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use measurand_input::{Column, Values};
+use measurand_input::{Cell, Column, Values};
 use measurand_metrics::text::{Batch, is_blank};
 
 use crate::keys::{Keys, check_lengths};
@@ -86,6 +86,14 @@ impl<'a> Segments<'a> {
     }
 }
 
+/// What an empty list of references means.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum EmptyList {
+    Refused,
+    /// The right output is empty, as for the questions without an answer in SQuAD 2.0.
+    NoAnswer,
+}
+
 /// Segments whose cells are all text or lists of text, and whose keys are all there.
 pub(super) struct Decoded<'a> {
     pub segments: Segments<'a>,
@@ -110,7 +118,7 @@ impl<'a> Decoded<'a> {
         })
     }
 
-    pub(super) fn batch(&self) -> Result<Batch<'_>> {
+    pub(super) fn batch(&self, empty_list: EmptyList) -> Result<Batch<'_>> {
         let lists: Vec<_> = self.references.iter().filter_map(Lists::of).collect();
         let systems: Vec<_> = self
             .predictions
@@ -124,8 +132,11 @@ impl<'a> Decoded<'a> {
             for list in &lists {
                 list.get(row).iter().for_each(|&text| references.push(text));
             }
-            if references.len() != 1 {
-                self.drop_blanks(&mut references, row)?;
+            if references.is_empty() {
+                self.check_unanswerable(row, empty_list)?;
+                references.push("");
+            } else if references.len() > 1 && !references.iter().all(|text| is_blank(text)) {
+                references.retain(|text| !is_blank(text));
             }
             for (hypothesis, system) in hypotheses.iter_mut().zip(&systems) {
                 *hypothesis = system[row];
@@ -135,16 +146,15 @@ impl<'a> Decoded<'a> {
         Ok(batch)
     }
 
-    fn drop_blanks(&self, references: &mut Vec<&str>, row: usize) -> Result<()> {
-        if references.is_empty() {
-            let problem =
-                "there is no reference; if the right output is empty, give an empty string";
-            return Err(self.segments.references[0].error(row, problem).into());
+    /// Refuses a row without references, unless it says so with a list and that has a meaning.
+    fn check_unanswerable(&self, row: usize, empty_list: EmptyList) -> Result<()> {
+        let columns = &self.segments.references;
+        let is_null = |column: &Column| matches!(column.cell(row), Cell::Null);
+        if empty_list == EmptyList::NoAnswer && !columns.iter().all(is_null) {
+            return Ok(());
         }
-        if !references.iter().all(|text| is_blank(text)) {
-            references.retain(|text| !is_blank(text));
-        }
-        Ok(())
+        let problem = "there is no reference; if the right output is empty, give an empty string";
+        Err(columns[0].error(row, problem).into())
     }
 }
 

@@ -9,7 +9,7 @@ use super::neural::Neural;
 use super::notes::Evidence;
 use super::options::TextOptions;
 use super::panel::{Described, Panel};
-use super::segments::{Decoded, Segments};
+use super::segments::{Decoded, EmptyList, Segments};
 use super::totals::{Scoring, Totals};
 use crate::report::{Note, Task};
 use crate::state::check_same_settings;
@@ -325,7 +325,9 @@ impl Text {
 /// `sample`, with as many of these segments' references as it still takes.
 fn sampled(mut sample: Sample, segments: &Segments) -> Result<Sample> {
     if !sample.closed {
-        sample.add(&Decoded::new(segments.slice(0..segments.len().min(SAMPLED)))?.batch()?);
+        let first = Decoded::new(segments.slice(0..segments.len().min(SAMPLED)))?;
+        // The scoring refuses an empty list, where it must.
+        sample.add(&first.batch(EmptyList::NoAnswer)?);
     }
     Ok(sample)
 }

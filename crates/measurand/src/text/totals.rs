@@ -49,7 +49,7 @@ impl Scoring<'_> {
 
     fn measure<'s>(&self, segments: Segments<'s>) -> Result<Measured<'s>> {
         let decoded = Decoded::new(segments)?;
-        let batch = decoded.batch()?;
+        let batch = decoded.batch(self.panel.empty_list())?;
         let measures = self
             .panel
             .measure(&batch, &decoded.segments, self.neural, self.run)?;
@@ -141,7 +141,7 @@ impl Totals {
         let keys = Some(&decoded.segments.keys).filter(|keys| keys.columns().next().is_some());
         let mut items = Items::new(panel, self.ledger.systems(), run)?;
         let batch = (run.exhibits || items.is_some())
-            .then(|| decoded.batch())
+            .then(|| decoded.batch(panel.empty_list()))
             .transpose()?;
         self.seen.merge(&seen);
         for (index, rows) in measures
