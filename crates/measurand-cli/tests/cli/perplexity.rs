@@ -220,3 +220,16 @@ fn settings_that_do_not_fit_are_refused() {
         scratch.refuses(&format!("perplexity {GPT2} {arguments}"), words);
     }
 }
+
+#[test]
+fn the_table_says_whose_signature_each_is() {
+    let models = "--model $ROOT/tests/models/gpt2 --model $ROOT/tests/models/llama";
+    let table = Scratch::with(&[]).output(&format!("perplexity --string ferry {models}"));
+    for entry in [
+        "signature of gpt2: ",
+        "signature of llama: ",
+        " for llama: ",
+    ] {
+        assert!(table.contains(entry), "{table}");
+    }
+}

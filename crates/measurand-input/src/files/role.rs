@@ -50,7 +50,10 @@ impl Role {
                 "predicted_class", "y_hat", "yhat", "output", "outputs", "hypothesis", "hyp",
                 "candidate",
             ],
-            &["estimate", "mt", "response", "completion", "generated", "generated_text", "generation"],
+            &[
+                "estimate", "mt", "response", "completion", "generated", "generated_text", "generation",
+                "prediction_text", "pred_text", "predict",
+            ],
         ],
     };
 

@@ -84,10 +84,12 @@ impl ScriptCounts {
     pub fn of(text: &str) -> Self {
         let mut counts = Self::default();
         let text = &text[..text.floor_char_boundary(1 << 12)];
-        if text.bytes().fold(0, u8::max) < 0xE0 {
-            // No character is as far up as U+0800, so none needs decoding.
-            let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte >= 0xC3;
-            counts.letters[Script::Spaced as usize] = text.bytes().filter(is_letter).count() as u32;
+        // From 0xE0 on, only 0xE2 begins no script: it is curly quotes, dashes and other signs.
+        let is_far = |byte: u8| (byte >= 0xE0) & (byte != 0xE2);
+        if !text.bytes().fold(false, |any, byte| any | is_far(byte)) {
+            let is_letter = |byte: u8| byte.is_ascii_alphabetic() | (0xC3..0xE0).contains(&byte);
+            let letters: u16 = text.bytes().map(|byte| u16::from(is_letter(byte))).sum();
+            counts.letters[Script::Spaced as usize] = letters.into();
             return counts;
         }
         let (mut after_unspaced, mut after_space) = (false, false);

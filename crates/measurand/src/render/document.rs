@@ -90,24 +90,36 @@ fn by_fact<'a>(
         .collect()
 }
 
-fn method(report: &Report) -> Vec<String> {
-    let shown = shown(report);
-    let mut entries = report.inputs.clone();
+/// Each distinct signature, with the systems and the metrics that it is of, unless those are all.
+fn signatures(report: &Report, shown: &[(&str, &Metric)]) -> Vec<String> {
     let signatures = by_fact(
         shown
             .iter()
             .map(|(name, metric)| (*name, &metric.signature)),
     );
-    let is_one_for_all =
-        signatures.len() == 1 && shown.iter().all(|(_, metric)| metric.signature.is_some());
-    entries.extend(
-        signatures
-            .into_iter()
-            .map(|(signature, names)| match is_one_for_all {
-                true => format!("signature: {signature}"),
-                false => format!("signature of {names}: {signature}"),
-            }),
-    );
+    let is_only = signatures.len() == 1 && shown.iter().all(|(_, m)| m.signature.is_some());
+    let entry = |(signature, metrics): (&str, String)| {
+        let has_it = |metric: &Metric| metric.signature.as_deref() == Some(signature);
+        let systems = report.systems.iter();
+        let owners = Vec::from_iter(systems.filter(|system| system.metrics.values().any(has_it)));
+        let names = Vec::from_iter(owners.iter().map(|system| &*system.name)).join(", ");
+        if is_only {
+            format!("signature: {signature}")
+        } else if owners.len() == report.systems.len() {
+            format!("signature of {metrics}: {signature}")
+        } else if owners[0].metrics.values().next().is_some_and(has_it) {
+            format!("signature of {names}: {signature}")
+        } else {
+            format!("signature of {metrics} for {names}: {signature}")
+        }
+    };
+    signatures.into_iter().map(entry).collect()
+}
+
+fn method(report: &Report) -> Vec<String> {
+    let shown = shown(report);
+    let mut entries = report.inputs.clone();
+    entries.extend(signatures(report, &shown));
 
     let intervals = by_fact(
         shown
