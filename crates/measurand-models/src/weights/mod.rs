@@ -6,6 +6,7 @@
 mod checkpoint;
 mod file;
 mod matrix;
+mod pickle;
 mod pytorch;
 mod safetensors;
 

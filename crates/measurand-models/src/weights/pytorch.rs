@@ -1,21 +1,16 @@
 //! The files of `torch.save`: a ZIP archive since PyTorch 1.6, and a run of pickles before that.
-//!
-//! A pickle is parsed into a tree of the calls that it describes. Nothing is called: the tree is
-//! only searched for the shape of a state dict.
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
 
-use repugnant_pickle::ops::PickleOp;
-use repugnant_pickle::parsers::parse_op;
-use repugnant_pickle::{SequenceType, Value, evaluate};
 use zip::{CompressionMethod, ZipArchive};
 
 use super::file::{Entries, Entry, Format, LARGEST_HEADER, WeightFile};
+use super::pickle::{Id, Pickle};
 use crate::{Error, Result};
 
-/// A state dict needs about 40 operations for each tensor.
-const MOST_OPERATIONS: usize = 500_000;
+/// No weight has more axes, and many tensors could share one huge shape.
+const MOST_AXES: usize = 16;
 
 /// A tensor as a pickle describes it: a view of a storage.
 struct View<'a> {
@@ -68,8 +63,7 @@ fn archive_entries(file: &WeightFile) -> Result<Entries> {
         return Err(unreadable(file, "its numbers are big-endian"));
     }
     let pickle = content("data.pkl")?.ok_or_else(|| unreadable(file, "it has no data.pkl"))?;
-    let operations = next_pickle(file, &mut &pickle[..])?;
-    let views = state_dict(file, &operations)?;
+    let views = state_dict(file, &mut &pickle[..])?;
     locate(file, views, |key| {
         members.get(&format!("data/{key}")).copied()
     })
@@ -83,20 +77,22 @@ fn legacy_entries(file: &WeightFile) -> Result<Entries> {
     for _ in 0..3 {
         next_pickle(file, &mut rest)?;
     }
-    let (operations, keys) = (next_pickle(file, &mut rest)?, next_pickle(file, &mut rest)?);
-    let views = state_dict(file, &operations)?;
+    let views = state_dict(file, &mut rest)?;
+    let (pickle, keys) = next_pickle(file, &mut rest)?;
     let classes: BTreeMap<_, _> = views
         .iter()
         .map(|view| (view.storage, view.class))
         .collect();
-    let Value::Seq(SequenceType::List, keys) = tree(file, &keys)? else {
+    let Some(keys) = pickle.items(keys) else {
         return Err(unreadable(file, "it has no list of storages"));
     };
 
     let mut storages = BTreeMap::new();
     let mut offset = (head.len() - rest.len()) as u64;
-    for key in &keys {
-        let known = text(key).and_then(|key| Some((key, value_bytes(classes.get(key)?)?)));
+    for &key in keys {
+        let known = pickle
+            .name(key)
+            .and_then(|key| Some((key, value_bytes(classes.get(key)?)?)));
         let (key, bytes) =
             known.ok_or_else(|| unreadable(file, "it has a storage of unknown type"))?;
         let size = file.number(offset)?.saturating_mul(bytes);
@@ -151,49 +147,17 @@ fn locate(
     views.into_iter().map(entry).collect()
 }
 
-/// The operations of the pickle at the start of `bytes`, which moves past it.
-fn next_pickle<'a>(file: &WeightFile, bytes: &mut &'a [u8]) -> Result<Vec<PickleOp<'a>>> {
-    let mut operations = Vec::new();
-    while operations.len() < MOST_OPERATIONS {
-        let Ok((rest, operation)) = parse_op::<()>(bytes) else {
-            return Err(unreadable(file, "its pickle is cut off or damaged"));
-        };
-        *bytes = rest;
-        if operation == PickleOp::STOP {
-            return Ok(operations);
-        }
-        operations.push(operation);
-    }
-    Err(unreadable(
-        file,
-        format!("its pickle has over {MOST_OPERATIONS} operations"),
-    ))
+fn next_pickle<'a>(file: &WeightFile, bytes: &mut &'a [u8]) -> Result<(Pickle<'a>, Id)> {
+    Pickle::read(bytes).map_err(|cause| unreadable(file, cause))
 }
 
-fn tree<'a>(file: &WeightFile, operations: &'a [PickleOp<'a>]) -> Result<Value<'a>> {
-    let (mut stack, _) = evaluate(operations, true).map_err(|cause| unreadable(file, cause))?;
-    stack
-        .pop()
-        .ok_or_else(|| unreadable(file, "its pickle is empty"))
-}
-
-fn state_dict<'a>(file: &WeightFile, operations: &'a [PickleOp<'a>]) -> Result<Vec<View<'a>>> {
-    let mut root = &tree(file, operations)?;
-    if let Value::Build(object, _attributes) = root {
-        root = object;
-    }
-    let items = match root {
-        Value::Seq(SequenceType::Dict, items) => &items[..],
-        Value::Global(class, items) if global_name(class) == Some("OrderedDict") => items,
-        _ => &[],
-    };
-    // A dict's items come one by one, or in tuples of a thousand.
-    let pairs = items.iter().filter_map(tuple).flat_map(|item| match item {
-        [Value::String(_), _] => vec![item],
-        batch => batch.iter().filter_map(tuple).collect(),
-    });
+/// The tensors of the pickle at the start of `bytes`, which moves past it.
+fn state_dict<'a>(file: &WeightFile, bytes: &mut &'a [u8]) -> Result<Vec<View<'a>>> {
+    let (pickle, root) = next_pickle(file, bytes)?;
+    let (pairs, _) = pickle.items(root).unwrap_or_default().as_chunks();
     let views: Vec<_> = pairs
-        .filter_map(|pair| view(text(pair.first()?)?, pair.get(1)?))
+        .iter()
+        .filter_map(|&[name, tensor]| view(&pickle, name, tensor))
         .collect();
     if views.is_empty() {
         return Err(unreadable(file, "it holds another kind of object"));
@@ -202,58 +166,28 @@ fn state_dict<'a>(file: &WeightFile, operations: &'a [PickleOp<'a>]) -> Result<V
 }
 
 /// Reads `_rebuild_tensor_v2(storage, first_value, shape, strides, ...)`.
-fn view<'a>(name: &'a str, value: &Value<'a>) -> Option<View<'a>> {
-    let Value::Global(function, arguments) = value else {
+fn view<'a>(pickle: &Pickle<'a>, name: Id, tensor: Id) -> Option<View<'a>> {
+    let call = match pickle.call(tensor)? {
+        ("_rebuild_parameter", &[tensor, ..]) => pickle.call(tensor)?,
+        call => call,
+    };
+    let ("_rebuild_tensor_v2", &[storage, first_value, shape, strides, ..]) = call else {
         return None;
     };
-    match (global_name(function)?, tuple(arguments.first()?)?) {
-        ("_rebuild_parameter", [tensor, ..]) => view(name, tensor),
-        ("_rebuild_tensor_v2", [Value::PersId(id), first_value, shape, strides, ..]) => {
-            let [_, class, storage, ..] = tuple(id)? else {
-                return None;
-            };
-            let counts = |value| tuple(value)?.iter().map(count).collect::<Option<Vec<_>>>();
-            let view = View {
-                name,
-                class: global_name(class)?,
-                storage: text(storage)?,
-                first_value: count(first_value)?,
-                shape: counts(shape)?,
-                strides: counts(strides)?,
-            };
-            (view.shape.len() == view.strides.len()).then_some(view)
-        }
-        _ => None,
-    }
-}
-
-fn global_name<'a>(value: &Value<'a>) -> Option<&'a str> {
-    match value {
-        Value::Raw(operation) => match **operation {
-            PickleOp::GLOBAL(_module, name) => Some(name),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-fn tuple<'v, 'a>(value: &'v Value<'a>) -> Option<&'v [Value<'a>]> {
-    match value {
-        Value::Seq(SequenceType::Tuple, items) => Some(items),
-        _ => None,
-    }
-}
-
-fn text<'a>(value: &Value<'a>) -> Option<&'a str> {
-    match *value {
-        Value::String(text) => Some(text),
-        _ => None,
-    }
-}
-
-fn count(value: &Value<'_>) -> Option<usize> {
-    match *value {
-        Value::Int(number) => number.try_into().ok(),
-        _ => None,
-    }
+    let &[_, class, storage, ..] = pickle.items(storage)? else {
+        return None;
+    };
+    let counts = |tuple| -> Option<Vec<usize>> {
+        let axes = pickle.items(tuple).filter(|axes| axes.len() <= MOST_AXES)?;
+        axes.iter().map(|&axis| pickle.count(axis)).collect()
+    };
+    let view = View {
+        name: pickle.name(name)?,
+        class: pickle.name(class)?,
+        storage: pickle.name(storage)?,
+        first_value: pickle.count(first_value)?,
+        shape: counts(shape)?,
+        strides: counts(strides)?,
+    };
+    (view.shape.len() == view.strides.len()).then_some(view)
 }

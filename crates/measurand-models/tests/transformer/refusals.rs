@@ -157,6 +157,21 @@ fn a_weights_file_that_is_cut_off_is_refused() {
 }
 
 #[test]
+fn a_pickle_that_is_cyclic_deep_or_doubling_is_refused() {
+    let cyclic = b"]q\0h\0ah\0a".to_vec();
+    let deep = [&b")"[..], &b"\x85".repeat(400_000)].concat();
+    let doubling = [&b")"[..], &b"q\0h\0\x86".repeat(64)].concat();
+    for body in [cyclic, deep, doubling, b"(o".to_vec()] {
+        let pickle = [&b"\x80\x02"[..], &body, b"."].concat();
+        let file = |bytes: &mut Vec<u8>| *bytes = pickle.repeat(5);
+        assert_refused(
+            with_file("xlm-roberta-legacy", "pytorch_model.bin", file),
+            "cannot read this as a PyTorch state dict",
+        );
+    }
+}
+
+#[test]
 fn a_damaged_weights_file_is_refused() {
     let damaged = |change: fn(&mut Vec<u8>)| with_file("roberta", "model.safetensors", change);
     assert_refused(
