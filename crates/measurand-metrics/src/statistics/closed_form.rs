@@ -36,7 +36,8 @@ pub fn wilson(successes: f64, trials: f64, confidence: f64) -> [f64; 2] {
     let share = successes / trials;
     let [low, high] = [centre - margin, centre + margin].map(|end| end / (trials + z * z));
     // Rounding must not push an end past 0 or 1, nor leave the share itself outside.
-    [low.clamp(0.0, share), high.clamp(share, 1.0)]
+    // `clamp` would panic on the impossible counts of a damaged state.
+    [low.max(0.0).min(share), high.min(1.0).max(share)]
 }
 
 /// McNemar's exact two-sided test (1947), from the rows that only one of two systems got right.

@@ -53,6 +53,7 @@ impl Records {
     /// Whether records read from a file hold together, with `width` statistics a row.
     pub fn is_valid(&self, width: usize) -> bool {
         self.width() == width
+            && self.rows <= 1 << 53
             && self.units.len() == self.units() * width
             && self.units() <= BUCKETS
             && (!self.folded || self.units() == BUCKETS)

@@ -251,6 +251,8 @@ impl Block {
                 == Some(self.scores.len())
             && self.weights.len() == rows_if(shape.has_weights || shape.has_frequencies)
             && self.frequencies.len() == rows_if(shape.has_frequencies)
+            && self.weights.iter().all(|&weight| weight >= 0.0)
+            && !self.frequencies.contains(&0)
             && !self.scores.iter().any(|score| score.is_nan())
     }
 }
@@ -371,7 +373,6 @@ impl Counted {
         self.names.is_valid(options)
             && options.check_against(shape).is_ok()
             && (shape.has_predictions || shape.score_width > 0)
-            && (shape.score_width == 0 || self.blocks.is_empty() == (self.cells.len() == 0))
             && shape.score_names.len()
                 == if shape.score_width > 0 {
                     shape.systems
@@ -386,5 +387,17 @@ impl Counted {
                 .iter()
                 .all(|block| block.is_valid(shape, self.cells.len()))
             && self.missing_scores.iter().all(is_in_block)
+            && (shape.score_width == 0 || self.counts_in_blocks() == self.cells.counts)
+    }
+
+    /// The number of items that the blocks hold of each cell.
+    fn counts_in_blocks(&self) -> Vec<u64> {
+        let mut counts = vec![0_u64; self.cells.len()];
+        for block in &self.blocks {
+            for (row, &cell) in block.cells.iter().enumerate() {
+                counts[cell as usize] = counts[cell as usize].saturating_add(block.frequency(row));
+            }
+        }
+        counts
     }
 }
