@@ -268,3 +268,46 @@ fn the_sheet_with_the_columns_is_read() {
     two().fails_with(&["\"Dev\", \"Test\"", "--sheet"]);
     assert_eq!(two().option("sheet", "dev").rows(), ["x|y"]);
 }
+
+#[test]
+fn a_header_that_recurs_in_another_order_is_refused() {
+    let table = "truth,pred\na,b\npred,truth\nb,a\n";
+    let words = ["3", "another order"];
+    labels().file("p.csv", table).fails_with(&words);
+    labels()
+        .file("p.xlsx", workbook(&[("Test", table)]))
+        .fails_with(&words);
+}
+
+#[test]
+fn a_row_like_a_header_of_numbers_or_labels_is_data() {
+    let table = "0,1\n1,1\n0,1\n1,0\n";
+    let csv = labels().file("p.csv", table);
+    for run in [csv, labels().file("p.xlsx", workbook(&[("Test", table)]))] {
+        let run = run.option("header", "yes").truth("0").pred("1");
+        assert_eq!(run.rows(), ["1|1", "0|1", "1|0"]);
+    }
+    let grades = labels().file("p.csv", "A,B\nA,A\nA,B\nB,B\n");
+    let grades = grades.option("header", "yes").truth("A").pred("B");
+    assert_eq!(grades.rows(), ["A|A", "A|B", "B|B"]);
+}
+
+#[test]
+fn parquet_text_with_nulls_joins_shuffled_across_row_groups() {
+    const ROWS: i64 = 20_000;
+    // Each row group meets the classes in another order, and so has its own dictionary.
+    let class = |id: i64| (id % 7 > 0).then(|| format!("class {}", id * id % 11));
+    let shuffled = || (0..ROWS).map(|row| row * 7919 % ROWS);
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(shuffled()));
+    let classes: ArrayRef = Arc::new(StringArray::from_iter(shuffled().map(class)));
+    let truth: String = (0..ROWS).map(|id| format!("{id},t{id}\n")).collect();
+    let run = labels()
+        .reference("r.csv", format!("id,truth\n{truth}"))
+        .file(
+            "p.parquet",
+            parquet(vec![("id", ids), ("pred", classes)], 3000),
+        )
+        .option("id", "id");
+    let expected = (0..ROWS).map(|id| format!("t{id}|{}", class(id).unwrap_or("∅".into())));
+    assert!(run.rows() == Vec::from_iter(expected));
+}

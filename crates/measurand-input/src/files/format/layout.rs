@@ -14,6 +14,10 @@ const MAX_TITLE_ROWS: usize = 30;
 pub(super) const EMPTY_ROW: &str = "the row is empty, so it could be a gap or an item without labels; \
     remove it, or write [] in its cells, or give the table a column of ids";
 
+/// What is wrong with a row that is the header, [shuffled](HeaderCells::is_shuffled).
+pub(super) const SHUFFLED_HEADER: &str = "the header is here again with its columns in another order, \
+    as when files are concatenated; give all rows one order";
+
 /// One of a table's first rows that is not blank.
 #[derive(Clone, Debug)]
 pub(super) struct Record {
@@ -41,11 +45,42 @@ impl Record {
     }
 }
 
+/// The cells of a header, to know it again where files were concatenated.
+#[derive(Clone)]
+pub(super) struct HeaderCells(pub Vec<String>);
+
+impl HeaderCells {
+    /// `None` if data could look the same: under pandas' `0,1`, or raters `A,B` who give grades.
+    fn of(header: &Record, data: &[Record]) -> Option<Self> {
+        let cells = Self(header.cells.clone());
+        let is_data = |row: &Record| !cells.is_shuffled(row.cells.iter().map(String::as_str));
+        let is_value = |name: &String| {
+            is_number(name)
+                || data
+                    .iter()
+                    .any(|row| row.cells.contains(name) && is_data(row))
+        };
+        (!header.cells.iter().all(is_value)).then_some(cells)
+    }
+
+    pub fn is_repeated<'c>(&self, cells: impl Iterator<Item = &'c str>) -> bool {
+        cells.eq(&self.0)
+    }
+
+    /// Whether `cells` are the same names in any order.
+    pub fn is_shuffled<'c>(&self, cells: impl Iterator<Item = &'c str>) -> bool {
+        let as_name = |cell| self.0.iter().find(|name| *name == cell);
+        let found: Option<HashSet<_>> = cells.map(as_name).collect();
+        found.is_some_and(|found| self.0.iter().all(|name| found.contains(name)))
+    }
+}
+
 pub(super) struct Layout {
     pub names: Vec<String>,
     pub naming: Naming,
     /// The header as it stands in the file.
     pub header: Option<Record>,
+    pub header_cells: Option<HeaderCells>,
     /// The line on which the data starts.
     pub data_line: u64,
     /// See [`Schema::doubtful_lines`].
@@ -92,6 +127,7 @@ impl Layout {
             names: (1..=width).map(|number| number.to_string()).collect(),
             naming: Naming::Unnamed,
             header: None,
+            header_cells: None,
             data_line,
             doubtful_lines: Vec::new(),
         }
@@ -107,6 +143,7 @@ impl Layout {
             names,
             naming,
             header: Some(header.clone()),
+            header_cells: HeaderCells::of(header, data),
             data_line: header.next_line,
             doubtful_lines: Vec::new(),
         }

@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx, XlsxError};
 use zip::ZipArchive;
 
-use super::layout::{EMPTY_ROW, Layout, Record, known_header};
+use super::layout::{EMPTY_ROW, HeaderCells, Layout, Record, SHUFFLED_HEADER, known_header};
 use super::{Block, Opened, Reader, Schema, lazy_block};
 use crate::column::Rows;
 use crate::files::Content;
@@ -69,17 +69,7 @@ pub(super) fn open(
         .first()
         .map_or(1, |first| first.line)
         .max(layout.data_line);
-    let header = layout.header.as_ref().map(|header| &header.cells);
     let is_wide = rows.iter().any(|row| row.cells.len() > 1);
-    let repeats_header = |row: &Row| {
-        header.is_some_and(|header| {
-            is_wide
-                && header
-                    .iter()
-                    .enumerate()
-                    .all(|(at, name)| row.get(at).trim() == name)
-        })
-    };
     rows.retain(|row| row.number >= first_line);
     if is_wide
         && content == Content::LabelSets
@@ -93,9 +83,10 @@ pub(super) fn open(
             EMPTY_ROW,
         ));
     }
-    rows.retain(|row| !repeats_header(row));
     if !is_wide {
         rows = with_gaps(rows, first_line);
+    } else if let Some(header) = &layout.header_cells {
+        drop_repeats(&mut rows, header, &file)?;
     }
     let schema = Schema {
         sheet: Some(name),
@@ -105,6 +96,25 @@ pub(super) fn open(
         reader: Box::new(rows.into_iter()),
         schema,
     })
+}
+
+/// Removes the rows that repeat the header, as where tables were pasted below one another.
+fn drop_repeats(rows: &mut Vec<Row>, header: &HeaderCells, file: &FileInfo) -> Result<()> {
+    fn cells(row: &Row, width: usize) -> impl Iterator<Item = &str> {
+        (0..width).map(|at| row.get(at).trim())
+    }
+    let width = header.0.len();
+    rows.retain(|row| !header.is_repeated(cells(row, width)));
+    match rows
+        .iter()
+        .find(|row| header.is_shuffled(cells(row, width)))
+    {
+        Some(row) => Err(Error::content(
+            format!("{}, row {}", file.name, row.number),
+            SHUFFLED_HEADER,
+        )),
+        None => Ok(()),
+    }
 }
 
 /// calamine holds all shared strings before any cell can be counted, and the sizes that an archive

@@ -13,7 +13,7 @@ use crate::column::{Rows, TextBuilder};
 use crate::files::TextBlock;
 use crate::files::bytes::FileInfo;
 use crate::files::format::Part;
-use crate::files::format::layout::{EMPTY_ROW, Layout};
+use crate::files::format::layout::{EMPTY_ROW, HeaderCells, Layout, SHUFFLED_HEADER};
 use crate::files::text::{count_lines, with_lf};
 use crate::{Column, Error, Result, Texts, Values, excerpt};
 
@@ -35,8 +35,9 @@ pub(super) struct Parser {
     width: usize,
     /// The cells that a row must have: all but those under empty names at the header's end.
     required: usize,
-    /// The header's cells, which recur where files were concatenated.
-    header: Option<Vec<String>>,
+    header: Option<HeaderCells>,
+    /// The outlines of the header's cells.
+    names: Outlines,
     /// Whether spaces follow the separators, as in `truth, pred`.
     padded: bool,
     blanks: Blanks,
@@ -57,6 +58,7 @@ impl Parser {
             width > 1 && cells.all(|cell| cell.starts_with(' '))
         };
         let header_line = header.and_then(|header| head.text.lines().nth(header.line as usize - 1));
+        let header = layout.header_cells.clone().filter(|_| width > 1 || guessed);
         Self {
             file: head.file.clone(),
             width,
@@ -66,9 +68,8 @@ impl Parser {
                 .rposition(|name| !name.is_empty())
                 .map_or(width, |last| last + 1),
             padded: header_line.is_some_and(is_padded),
-            header: header
-                .filter(|_| width > 1 || guessed)
-                .map(|header| header.cells.clone()),
+            names: Outlines::of(header.as_ref().map_or(&[], |header| &header.0)),
+            header,
             blanks,
         }
     }
@@ -145,20 +146,20 @@ impl Parser {
 
     /// Whether a row is blank or repeats the header. Its first cell nearly always rules that out.
     fn has_odd_row(&self, first_cells: &[&str], grid: &Grid) -> bool {
-        let name = self.header.as_ref().map_or("", |header| &header[0]);
-        let name = outline(name);
         let is_odd = |row| {
             self.width > 1 && grid.row(row).all(|cell| bare(cell).is_empty())
                 || self.is_header(grid.row(row))
         };
         // 0xEF starts a byte order mark.
-        let is_suspect = |cell: usize| cell == name || matches!((cell >> 8) as u8, 0..=b' ' | 0xEF);
+        let is_suspect =
+            |cell: usize| self.names.contains(cell) || matches!((cell >> 8) as u8, 0..=b' ' | 0xEF);
         let mut cells = first_cells.iter().enumerate();
         cells.any(|(row, cell)| is_suspect(outline(cell)) && is_odd(row))
     }
 
+    /// Whether `cells` are the header's, in any order.
     fn is_header<'c>(&self, cells: impl Iterator<Item = &'c str>) -> bool {
-        (self.header.as_ref()).is_some_and(|header| cells.map(bare).eq(header))
+        (self.header.as_ref()).is_some_and(|header| header.is_shuffled(cells.map(bare)))
     }
 
     fn read(
@@ -197,6 +198,10 @@ impl Parser {
             return Ok(false);
         }
         if self.is_header(record.iter()) {
+            let is_repeated = |header: &HeaderCells| header.is_repeated(record.iter().map(bare));
+            if !self.header.as_ref().is_some_and(is_repeated) {
+                return fault(SHUFFLED_HEADER.to_owned());
+            }
             if self.width > 1 {
                 return Ok(false);
             }
@@ -242,6 +247,28 @@ fn outline(cell: &str) -> usize {
             bytes.len() << 16 | usize::from(first) << 8 | usize::from(last)
         }
         _ => 0,
+    }
+}
+
+/// A set of outlines, with a bit for each that rules out nearly all others at once.
+struct Outlines {
+    all: Vec<usize>,
+    bits: u64,
+}
+
+impl Outlines {
+    fn of(cells: &[String]) -> Self {
+        let all = Vec::from_iter(cells.iter().map(|cell| outline(cell)));
+        let bits = all.iter().fold(0, |bits, &each| bits | Self::bit(each));
+        Self { all, bits }
+    }
+
+    fn bit(outline: usize) -> u64 {
+        1 << ((outline as u32).wrapping_mul(0x9E37_79B1) >> 26)
+    }
+
+    fn contains(&self, outline: usize) -> bool {
+        self.bits & Self::bit(outline) != 0 && self.all.contains(&outline)
     }
 }
 
