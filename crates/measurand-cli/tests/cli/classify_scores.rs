@@ -153,3 +153,31 @@ fn shards_of_scores_merge_into_the_report_of_one_run() {
         assert_close(low(&merged), low(&whole), 1e-12);
     }
 }
+
+#[test]
+fn a_class_may_come_before_a_suffix_or_straight_after_a_word() {
+    for (low, high, first, second) in [("0", "1", "p0", "p1"), ("no", "yes", "no_prob", "yes_prob")]
+    {
+        let table = format!("truth,{first},{second}\n{low},.8,.2\n{high},.3,.7\n");
+        let scratch = Scratch::with(&[("p.csv", &table)]);
+        for flags in [
+            format!("--score {first}"),
+            format!("--class-scores {second},{first}"),
+            format!("--class-scores {second},{first} --labels {low},{high}"),
+        ] {
+            let report = scratch.report(&format!("classify p.csv {flags}"));
+            assert_close(
+                value(&report, "log_loss"),
+                -(0.8_f64 * 0.7).ln() / 2.0,
+                1e-14,
+            );
+        }
+    }
+}
+
+#[test]
+fn listed_labels_overrule_the_numbering_of_columns() {
+    let scratch = Scratch::with(&[("p.csv", "truth,s1,s2,s3\n1,.1,.8,.1\n2,.1,.1,.8\n")]);
+    let report = scratch.report("classify p.csv --class-scores s1,s2,s3 --labels 0,1,2");
+    assert_eq!(value(&report, "accuracy"), 1.0);
+}

@@ -8,9 +8,9 @@ use crate::classification::Options;
 use crate::classification::count::Shape;
 use crate::{Error, Result};
 
-/// What parts a prefix from a class, as in `prob_cat` or `p(cat)`.
+/// What parts a class from the rest of a name, as in `prob_cat`, `p(cat)` or `cat_prob`.
 const SEPARATORS: [char; 8] = ['_', '.', ' ', '-', ':', '(', '[', '='];
-/// Prefixes after which a number is a class. In `score_2` it is as likely a model's number.
+/// Words beside which a number is a class. In `score_2` it is as likely a model's number.
 const PROBABILITY: [&str; 8] = [
     "p",
     "pr",
@@ -22,19 +22,49 @@ const PROBABILITY: [&str; 8] = [
     "logit",
 ];
 
-/// Each way to read a column's name as a prefix and a class, from the empty prefix on.
-fn readings(name: &str) -> impl Iterator<Item = (&str, String)> {
+/// A column's name, read as a class with text before or after it.
+struct Reading<'n> {
+    around: (&'n str, &'n str),
+    class: String,
+}
+
+impl Reading<'_> {
+    /// Whether the rest of the name says that the column holds the class's scores.
+    fn is_sure(&self) -> bool {
+        let rest = [self.around.0, self.around.1].concat().to_lowercase();
+        match rest.trim_matches(SEPARATORS) {
+            "" => true,
+            "score" => label::number(&self.class).is_none(),
+            // `pred0` and `pred1` are usually two models.
+            "pred" => rest != "pred",
+            word => PROBABILITY.contains(&word),
+        }
+    }
+}
+
+/// Each way to read a column's name: whole, then less a prefix, then less a suffix.
+fn readings(name: &str) -> impl Iterator<Item = Reading<'_>> {
     let name = name.trim();
-    let starts = name.match_indices(SEPARATORS).map(|(at, _)| at + 1);
-    [0].into_iter().chain(starts).map(move |start| {
-        let (prefix, class) = name.split_at(start);
-        let class = if prefix.ends_with(['(', '[']) {
-            class.trim_end_matches([')', ']'])
-        } else {
-            class
-        };
-        (prefix, label::canonical(class).into_owned())
-    })
+    let separators = move || name.match_indices(SEPARATORS).map(|(at, _)| at);
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let number = (stem != name && stem.ends_with(char::is_alphabetic)).then_some(stem.len());
+    let starts = [0]
+        .into_iter()
+        .chain(separators().map(|at| at + 1))
+        .chain(number);
+    let after_prefix = starts.map(move |start| match name.split_at(start) {
+        (prefix, rest) if prefix.ends_with(['(', '[']) => {
+            (prefix, rest.trim_end_matches([')', ']']), "")
+        }
+        (prefix, class) => (prefix, class, ""),
+    });
+    let before_suffix = separators().map(move |end| ("", &name[..end], &name[end..]));
+    after_prefix
+        .chain(before_suffix)
+        .map(|(prefix, class, suffix)| Reading {
+            around: (prefix, suffix),
+            class: label::canonical(class).into_owned(),
+        })
 }
 
 /// The one of `classes` that is `name`, in this or else another letter case.
@@ -53,13 +83,9 @@ fn spelling<'a>(classes: &'a [String], name: &str) -> Option<&'a String> {
 /// The one of the sorted `classes` that every system's only column of scores is named after.
 pub fn named_class(shape: &Shape, classes: &[String]) -> Option<String> {
     let class_of = |names: &Vec<String>| {
-        readings(names.first()?).find_map(|(prefix, class)| {
-            let prefix = prefix.trim_matches(SEPARATORS).to_lowercase();
-            let is_sure = prefix.is_empty()
-                || PROBABILITY.contains(&&*prefix)
-                || prefix == "score" && label::number(&class).is_none();
-            spelling(classes, &class).filter(|_| is_sure)
-        })
+        readings(names.first()?)
+            .filter(Reading::is_sure)
+            .find_map(|reading| spelling(classes, &reading.class))
     };
     let first = class_of(
         shape
@@ -81,11 +107,11 @@ pub fn classes_of(
     truth: &[String],
     options: &Options,
 ) -> Result<Vec<String>> {
-    let without = |prefix: &str| -> Option<Vec<String>> {
+    let without = |around: (&str, &str)| -> Option<Vec<String>> {
         let class = |name: &String| {
             readings(name)
-                .find(|reading| reading.0 == prefix)
-                .map(|reading| reading.1)
+                .find(|reading| reading.around == around)
+                .map(|reading| reading.class)
         };
         let respell = |class: String| {
             spelling(truth, &class)
@@ -98,11 +124,13 @@ pub fn classes_of(
         .iter()
         .take(1)
         .flat_map(|name| readings(name))
-        .filter_map(|(prefix, _)| without(prefix))
+        .filter_map(|reading| without(reading.around))
         .collect();
     // PyTorch marks padding with -100. As the first class it would shift all the others.
     let is_padded = truth.first().is_some_and(|class| class == "-100");
     if options.labels.len() == width {
+        // Columns `s1,s2,s3` may be the classes 0, 1 and 2, even in rows that lack a 0.
+        candidates.retain(|classes| options.labels.iter().all(|label| classes.contains(label)));
         candidates.push(options.labels.clone());
     } else if names.is_empty() {
         candidates.push((0..width).map(|column| column.to_string()).collect());
