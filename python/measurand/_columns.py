@@ -146,7 +146,7 @@ def _of_other(values: Values, name: str) -> Column:
     try:
         items = iter(values)
     except TypeError:
-        raise TypeError(f"{name} needs a value for each item, and is a {kind}") from None
+        raise TypeError(f"{name} needs a value for each item, and is one {kind}") from None
     return Column.of_items(tuple(items), name)
 
 

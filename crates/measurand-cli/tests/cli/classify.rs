@@ -254,3 +254,41 @@ fn conll_files_give_spans() {
     scratch.refuses("classify --spans --strict iobes.txt", &["S-X", "iob2"]);
     scratch.refuses("classify --spans tokens.csv", &["sentences"]);
 }
+
+#[test]
+fn the_truth_is_found_although_a_flag_names_a_column_like_it() {
+    let scratch = Scratch::with(&[
+        ("gold.csv", "id,note,label\n1,x,1\n2,y,0\n3,z,1\n"),
+        ("a.csv", "id,label\n1,1\n2,1\n3,1\n"),
+        ("p.csv", "label,pred\n1,1\n0,1\n1,1\n"),
+    ]);
+    for flags in [
+        "-r gold.csv a.csv --pred label",
+        "-r gold.csv a.csv --score label",
+        "p.csv --by label",
+        "p.csv --by pred",
+    ] {
+        let report = scratch.report(&format!("classify {flags}"));
+        assert_eq!(value(&report, "accuracy"), 2.0 / 3.0, "{flags}");
+    }
+    scratch.refuses("classify p.csv --pred label", &["--truth"]);
+}
+
+#[test]
+fn a_listed_fraction_is_a_label() {
+    let report = table("truth,pred\n1,1\n2,2.5\n").report("classify p.csv --labels 1,2,2.5");
+    assert_eq!(value(&report, "accuracy"), 0.5);
+}
+
+#[test]
+fn the_only_yes_in_files_of_lines_is_no_header() {
+    let scratch = Scratch::with(&[("a.txt", "yes\nno\nno\n")]);
+    let report = scratch.report("classify -r a.txt a.txt");
+    assert_eq!(report["systems"][0]["count"], 3);
+}
+
+#[test]
+fn groups_that_differ_only_in_case_are_pointed_out() {
+    let report = table("truth,pred,g\n1,1,EU\n0,1,eu\n").report("classify p.csv --by g");
+    assert!(has_note(&report, "groups-differ-in-case"));
+}

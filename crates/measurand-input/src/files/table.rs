@@ -218,7 +218,9 @@ impl Table {
                 "it is read as one item a line; see --input-format".to_owned()
             }
             _ if !self.has_header() => {
-                format!("it has {count} column(s) and, it seems, no header; see --header")
+                format!(
+                    "it has {count} column(s) and, it seems, no header; see --header, or --input-format lines if each line is one item"
+                )
             }
             _ if paths.len() >= count => format!("{columns} {}", listing(paths, 40)),
             _ => format!("{columns} {}", listing(self.names(), 40)),

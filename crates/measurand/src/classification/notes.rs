@@ -2,7 +2,7 @@
 
 use measurand_metrics::classification::summary::Answer;
 
-use super::classes::{Seen, some_of};
+use super::classes::{Seen, case_twins, some_of};
 use super::report::Settled;
 use super::score::{Cutoff, NOT_PROBABILITIES};
 use crate::render::{counted, figure};
@@ -10,6 +10,7 @@ use crate::report::{Note, Scores};
 
 pub(super) fn on(settled: &Settled, seen: &Seen, systems: &[Scores]) -> Vec<Note> {
     let mut notes = on_data(settled, seen);
+    notes.extend(systems.first().and_then(on_groups));
     for (index, system) in systems.iter().enumerate() {
         for (code, message) in on_system(settled, index, system) {
             notes.push(Note::new(
@@ -68,6 +69,15 @@ fn on_data(settled: &Settled, seen: &Seen) -> Vec<Note> {
         notes.push(Note::new("labels-not-in-truth", message));
     }
     notes
+}
+
+fn on_groups(system: &Scores) -> Option<Note> {
+    let twins = case_twins(system.groups.iter().map(|group| group.name.as_str()))?;
+    let message = format!(
+        "the groups {} differ only in letter case, and are scored apart",
+        some_of(&twins)
+    );
+    Some(Note::new("groups-differ-in-case", message))
 }
 
 fn on_system(settled: &Settled, index: usize, system: &Scores) -> Vec<(&'static str, String)> {

@@ -105,3 +105,20 @@ fn unnamed_indicators_take_the_names_of_the_truths() {
         0.5
     );
 }
+
+#[test]
+fn many_rows_of_indicators_count_as_arithmetic_says() {
+    // Column `c` holds 1 in every `c + 2`th row, and is predicted in every row.
+    let cells = (0..2400).flat_map(|row| (0..3).map(move |column| row % (column + 2) == 0));
+    let (truth, all) = (Vec::from_iter(cells), vec![true; 7200]);
+    let [truth, all] =
+        [&truth, &all].map(|cells| Answers::Indicators(Matrix::row_major(&cells[..], 3).unwrap()));
+    let options = Options {
+        multilabel: true,
+        ..Options::default()
+    };
+    let report = report(options, &Data::new(truth, [System::predicting(all)])).unwrap();
+    assert_eq!(report.value("accuracy").unwrap(), 1.0 / 12.0);
+    let counts = report.systems[0].classes.iter().map(|class| class.count);
+    assert_eq!(Vec::from_iter(counts), [1200, 800, 600]);
+}

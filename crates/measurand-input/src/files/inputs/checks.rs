@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use measurand_metrics::classification::label;
+
 use crate::files::Table;
 use crate::files::align::Pick;
 use crate::files::format::Keyed;
@@ -100,6 +102,7 @@ pub(super) fn no_hidden_headers(tables: &[Table]) -> Result<()> {
     if rare == labels.len()
         || rare > (labels.len() / 20).max(2)
         || files.iter().any(|file| recurs(file.0))
+        || tables.iter().all(is_binary)
     {
         return Ok(());
     }
@@ -107,6 +110,13 @@ pub(super) fn no_hidden_headers(tables: &[Table]) -> Result<()> {
         "the first line, {}, is not seen again, so it could be a header or data; pass --header yes or --header no",
         excerpt(first)
     )))
+}
+
+/// Whether a file's lines, the first included, are all of a pair such as `yes` and `no`.
+fn is_binary(table: &Table) -> bool {
+    let lines = table.schema.doubtful_lines.iter();
+    let labels = Vec::from_iter(lines.map(|line| label::canonical(line)));
+    label::usual_pair(labels.iter().map(AsRef::as_ref)).is_some()
 }
 
 pub(super) fn options_apply(tables: &[Table], options: &InputOptions, joined: bool) -> Result<()> {

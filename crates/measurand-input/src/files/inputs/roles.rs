@@ -36,6 +36,25 @@ impl Inputs {
         Ok(slots)
     }
 
+    /// As [`truth`](Self::truth), where the user named `outputs` as the systems' columns. That says
+    /// nothing about a file of truth, whose own column often has the same name.
+    pub fn truth_beside(&mut self, outputs: &[String], names: &[String]) -> Result<Vec<Slot>> {
+        let elsewhere = if self.references > 0 { outputs } else { &[] };
+        self.guessing_among(elsewhere, |inputs| inputs.truth(names))
+    }
+
+    /// Lets `choose` guess the columns in `names` too, although the user named them for something else.
+    pub fn guessing_among<T>(
+        &mut self,
+        names: &[String],
+        choose: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let released = self.release(names);
+        let chosen = choose(self);
+        self.reserved.extend(released);
+        chosen
+    }
+
     /// Chooses the systems: in each file that is not of truth, the columns in `names`, or else
     /// the one with a usual name for `role`, or else the only one left.
     pub fn systems(&mut self, role: &Role, names: &[String]) -> Result<Vec<System>> {
@@ -83,12 +102,13 @@ impl Inputs {
     }
 
     /// Lets the columns that were named for one flag be guessed, in other files, for another.
-    fn release(&mut self, names: &[String]) {
-        for name in names {
-            if let Some(at) = self.reserved.iter().position(|reserved| reserved == name) {
-                self.reserved.remove(at);
-            }
-        }
+    /// Returns those that were reserved.
+    fn release(&mut self, names: &[String]) -> Vec<String> {
+        let release = |name: &String| {
+            let at = self.reserved.iter().position(|reserved| reserved == name)?;
+            Some(self.reserved.remove(at))
+        };
+        names.iter().filter_map(release).collect()
     }
 
     /// At least one column of each table or, unless `required`, none at all.

@@ -15,7 +15,7 @@ use super::Options;
 use super::count::{Counted, MISSING, Shape};
 use crate::{Error, Result};
 use lists::LabelSets;
-pub(super) use seen::{Seen, some_of};
+pub(super) use seen::{Seen, case_twins, some_of};
 
 /// The classes, and what each code of the counts means in their terms.
 pub(super) struct Classes {
@@ -171,7 +171,7 @@ impl Draft {
             && (self.all.len() > 1 || self.all[0].eq_ignore_ascii_case(&positive))
         {
             return Err(Error::input(format!(
-                "--positive {} is not a class; the classes are {}",
+                "--positive {} is not a class; the classes are {} (if these rows merely lack it, list every class with --labels)",
                 excerpt(&positive),
                 some_of(&self.all)
             )));
@@ -239,7 +239,7 @@ impl Draft {
 impl Classes {
     pub fn new(counted: &Counted, seen: &Seen, options: &Options) -> Result<Self> {
         let answer = options.answer();
-        seen.refuse_scores_as_labels()?;
+        seen.refuse_scores_as_labels(options)?;
         if answer == Answer::Label && options.labels.is_empty() {
             seen.refuse_two_vocabularies()?;
         }

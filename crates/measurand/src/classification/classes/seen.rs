@@ -70,7 +70,7 @@ impl<'a> Seen<'a> {
         }
     }
 
-    pub fn refuse_scores_as_labels(&self) -> Result<()> {
+    pub fn refuse_scores_as_labels(&self, options: &Options) -> Result<()> {
         let is_whole =
             |label: &&str| label::number(label).is_some_and(|number| number.fract() == 0.0);
         let is_number = |label: &&str| label::number(label).is_some();
@@ -78,11 +78,10 @@ impl<'a> Seen<'a> {
         let are_numbers_for_names =
             !self.truth.iter().any(is_number) && self.predicted.iter().all(is_number);
         let truth_has_no_fractions = self.truth.iter().all(is_whole) || are_numbers_for_names;
-        match self
-            .predicted
-            .iter()
-            .find(|label| is_number(label) && !is_whole(label))
-        {
+        let is_named =
+            |label: &str| options.ignores(label) || options.labels.iter().any(|name| name == label);
+        let is_fraction = |label: &&&str| is_number(label) && !is_whole(label) && !is_named(label);
+        match self.predicted.iter().find(is_fraction) {
             Some(fraction) if truth_has_no_fractions => Err(Error::input(format!(
                 "the predictions hold fractions such as {fraction}, and the truth holds none; if they are scores, pass them with {}",
                 if self.answer == Answer::Label {
@@ -119,23 +118,22 @@ impl<'a> Seen<'a> {
     }
 }
 
-/// Refuses distinct `names` that differ only in letter case.
-pub fn refuse_case_twins(names: &[String]) -> Result<()> {
-    if !names
-        .iter()
-        .any(|name| name.chars().any(char::is_uppercase))
-    {
-        return Ok(());
+/// The first two of distinct `names` that differ only in letter case.
+pub fn case_twins<'n>(mut names: impl Iterator<Item = &'n str> + Clone) -> Option<[&'n str; 2]> {
+    if !names.clone().flat_map(str::chars).any(char::is_uppercase) {
+        return None;
     }
     let mut by_lower_case = HashMap::default();
-    for name in names {
-        if let Some(twin) = by_lower_case.insert(name.to_lowercase(), name) {
-            return Err(Error::input(format!(
-                "the labels {} and {} differ only in letter case; --label-case fold makes them one, and --label-case keep leaves them two",
-                excerpt(twin),
-                excerpt(name)
-            )));
-        }
+    names.find_map(|name| Some([by_lower_case.insert(name.to_lowercase(), name)?, name]))
+}
+
+pub fn refuse_case_twins(names: &[String]) -> Result<()> {
+    match case_twins(names.iter().map(String::as_str)) {
+        None => Ok(()),
+        Some([first, second]) => Err(Error::input(format!(
+            "the labels {} and {} differ only in letter case; --label-case fold makes them one, and --label-case keep leaves them two",
+            excerpt(first),
+            excerpt(second)
+        ))),
     }
-    Ok(())
 }

@@ -337,14 +337,14 @@ impl Counted {
         if self.names.labels.len() > FEW_LABELS
             && self.names.labels.len().ilog2() > known_labels.ilog2()
         {
-            Seen::of(self, options).refuse_scores_as_labels()?;
+            Seen::of(self, options).refuse_scores_as_labels(options)?;
         }
         self.check_labels(options)
     }
 
     pub fn check_labels(&self, options: &Options) -> Result<()> {
         if self.names.labels.len() > MOST_LABELS + 1 {
-            Seen::of(self, options).refuse_scores_as_labels()?;
+            Seen::of(self, options).refuse_scores_as_labels(options)?;
             return Err(Error::input(format!(
                 "there are more than {MOST_LABELS} distinct labels, which is the limit; are these the columns of labels?"
             )));

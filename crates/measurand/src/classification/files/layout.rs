@@ -152,12 +152,14 @@ fn truth(inputs: &mut Inputs, files: &ClassificationFiles, options: &Options) ->
         let slots = find_all(inputs, "--truth", &names.split(',').collect::<Vec<_>>())?;
         return Ok(Columns::new(inputs, slots, true));
     }
-    let slots = match inputs.truth(files.truth.as_slice()) {
+    let outputs = [&files.pred[..], &files.score].concat();
+    let choose = |inputs: &mut Inputs| Ok(inputs.truth_beside(&outputs, files.truth.as_slice())?);
+    let slots = match or_among_keys(inputs, files, choose) {
         Ok(slots) => return Ok(Columns::new(inputs, slots, false)),
         Err(error)
             if !options.multilabel || files.truth.is_some() || files.references.is_none() =>
         {
-            return Err(error.into());
+            return Err(error);
         }
         Err(_) if !options.labels.is_empty() => find_all(
             inputs,
@@ -187,6 +189,16 @@ fn truth(inputs: &mut Inputs, files: &ClassificationFiles, options: &Options) ->
         }
     };
     Ok(Columns::new(inputs, slots, true))
+}
+
+/// Runs `choose`, and if that fails, lets it take a column of groups or clusters: `--by label`.
+fn or_among_keys<T>(
+    inputs: &mut Inputs,
+    files: &ClassificationFiles,
+    choose: impl Fn(&mut Inputs) -> Result<T>,
+) -> Result<T> {
+    let keys = Vec::from_iter(files.keys.names().cloned());
+    choose(inputs).or_else(|error| inputs.guessing_among(&keys, choose).map_err(|_| error))
 }
 
 /// Each system's (predictions, scores).
@@ -229,10 +241,8 @@ fn outputs(
                     "{error}; for scores, pass --score or --class-scores"
                 ))
             };
-            Ok((
-                by_role(inputs, &Role::PREDICTION, &[], true).map_err(hint)?,
-                scores,
-            ))
+            let choose = |inputs: &mut Inputs| by_role(inputs, &Role::PREDICTION, &[], true);
+            Ok((or_among_keys(inputs, files, choose).map_err(hint)?, scores))
         }
         scores => Ok((Vec::new(), scores)),
     }
