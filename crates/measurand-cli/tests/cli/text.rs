@@ -298,3 +298,15 @@ fn an_empty_list_of_answers_marks_a_question_without_one() {
     scratch.refuses("bleu qa.jsonl", &["line 1", "no reference"]);
     scratch.refuses("exact_match null.jsonl", &["line 1", "no reference"]);
 }
+
+#[test]
+fn both_tables_may_give_their_text_one_name() {
+    let scratch = Scratch::with(&[
+        ("ref.csv", "id,text\n1,turn left\n"),
+        ("hyp.csv", "id,text\n1,turn right\n"),
+    ]);
+    assert_eq!(
+        scratch.output("wer -r ref.csv hyp.csv --pred text -b"),
+        "0.5\n"
+    );
+}

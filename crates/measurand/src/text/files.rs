@@ -139,7 +139,7 @@ impl Text {
             Content::Sentences,
             &columns,
         )?;
-        let references = inputs.truth(&files.truth)?;
+        let references = inputs.truth_beside(&files.pred, &files.truth)?;
         let systems = inputs.systems(&Role::PREDICTION, &files.pred)?;
         let keys = files.keys.choose(&mut inputs)?;
         self.inputs.extend(inputs.description());
