@@ -80,9 +80,15 @@ pub fn score(scoring: &Scoring, blocks: &[Block], scope: Scope, run: &Run) -> Re
         run.progress.check()?;
         let (sorted, target) = (sort(scoring, blocks, system), scoring.targets(system)[0]);
         run.progress.check()?;
-        let losses =
-            || scoring.are_probabilities[system].then(|| Losses::of_sorted(&sorted, scoring.scale));
-        let (areas, losses) = rayon::join(|| sorted.areas(), || losses().unwrap_or_default());
+        let losses_and_curves = || {
+            let losses = match scoring.are_probabilities[system] {
+                true => Losses::of_sorted(&sorted, scoring.scale),
+                false => Losses::default(),
+            };
+            let curves = || scoring.curves(system, target, &sorted, &losses.calibration);
+            (losses, Vec::from_iter(run.exhibits.then(curves)))
+        };
+        let (areas, (losses, curves)) = rayon::join(|| sorted.areas(), losses_and_curves);
         let [roc_auc, average_precision] = mean_areas([areas].into_iter());
         let weight = rows as f64;
         evaluations.push(Evaluation {
@@ -96,11 +102,7 @@ pub fn score(scoring: &Scoring, blocks: &[Block], scope: Scope, run: &Run) -> Re
             ],
             weight,
             calibration: losses.calibration,
-            curves: run
-                .exhibits
-                .then(|| scoring.curves(system, target, &sorted, &losses.calibration))
-                .into_iter()
-                .collect(),
+            curves,
         });
         spreads.extend(resampling.map(|_| variances(&sorted, &areas, &losses)));
     }
