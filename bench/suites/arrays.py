@@ -109,7 +109,10 @@ def mode_cases(context: Context) -> Iterator[Case]:
 def score_cases(context: Context) -> Iterator[Case]:
     for name, rows, target in [("10M", 10_000_000, 4), ("100,000", 100_000, 2)]:
         data = Arrays(saved(context, f"scores-{rows}", _made.scores(rows)), "score")
-        peers = [data.peer("rapidstats", "metrics.roc_auc(truth, score)")]
+        peers = [
+            data.peer("rapidstats", "metrics.roc_auc(truth, score)"),
+            data.peer("sklearn", "metrics.roc_auc_score(truth, score)"),
+        ]
         name = f"ROC AUC, {name} f64"
         yield Case(name, "Python", data.ours("truth, score=score", "roc_auc"), peers, target)
         yield Case(name, "Rust", rust("rank", "roc_auc", *data.files), peers, target)

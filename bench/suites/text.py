@@ -60,6 +60,18 @@ PEERS: dict[str, dict[str, tuple[str, str]]] = {
 }
 if not importlib.util.find_spec("sacrebleu_mojo"):
     del PEERS["chrf"]["sacrebleu-mojo"]
+# The tools that most people use, which are too slow to time on every row.
+USUAL_TOOLS = {
+    "bleu": {"sacrebleu": ("import sacrebleu", "sacrebleu.corpus_bleu(hyps, [refs]).score")},
+    "chrf": {"sacrebleu": ("import sacrebleu", "sacrebleu.corpus_chrf(hyps, [refs]).score")},
+    "rouge": {
+        "rouge-score": (
+            f"from rouge_score import rouge_scorer as r; scorer = r.RougeScorer({ROUGE_TYPES})",
+            "sum(s['rougeL'].fmeasure for s in map(scorer.score, refs, hyps)) / len(refs)",
+        )
+    },
+    "wer": {"jiwer": ("import jiwer", "jiwer.wer(refs, hyps)")},
+}
 # bleuscore has no tokenizer for Chinese.
 CHINESE_BLEU = {
     "sacrebleu": ("import sacrebleu", "sacrebleu.corpus_bleu(hyps, [refs], tokenize='zh').score")
@@ -128,7 +140,7 @@ def command(metrics: str, text: Corpus) -> Contender:
     return measurand(*arguments(metrics, text), "--no-intervals", metric=first)
 
 
-def against_peers(metric: str, text: Corpus, interfaces: Sequence[str]) -> Iterator[Case]:
+def against_peers(metric: str, text: Corpus, *, is_usual: bool) -> Iterator[Case]:
     call = f"md.text(predictions=hyps, references=refs, metrics=[{metric!r}], intervals=False)"
     value = f"{call}[{reported(metric)!r}].value"
     ours = {
@@ -138,9 +150,11 @@ def against_peers(metric: str, text: Corpus, interfaces: Sequence[str]) -> Itera
     }
     is_chinese_bleu = metric == "bleu" and "Chinese" in text.name
     chosen = CHINESE_BLEU if is_chinese_bleu else PEERS[metric]
+    if is_usual:
+        chosen = chosen | USUAL_TOOLS.get(metric, {})
     peers = [in_python(name, text, *code) for name, code in chosen.items()]
     name, target = f"{metric}, {text.segments:,} {text.name}", TARGETS.get(metric, 2)
-    for interface in interfaces:
+    for interface in ours if is_usual else ["command", "Python"]:
         yield Case(name, interface, ours[interface], peers, target, TOLERANCES.get(metric, 1e-9))
 
 
@@ -221,8 +235,7 @@ def cases(context: Context) -> Iterator[Case]:
         ("token_f1", "summaries", summaries, 11_334),
     ]
     for job in usual + others:
-        interfaces = ["command", "Python"] + ["Rust"] * (job in usual)
-        yield from against_peers(job[0], corpus(context, *job[1:]), interfaces)
+        yield from against_peers(job[0], corpus(context, *job[1:]), is_usual=job in usual)
     yield tiny_files()
     yield one_pair(german[0])
     yield paired_bootstrap(wmt / "de-en")
