@@ -77,3 +77,14 @@ fn check_ranges(scores: &Scores) {
     let parts = scores.classes.iter().chain(&scores.groups);
     parts.for_each(check_ranges);
 }
+
+/// Puts `changed` in `input` and returns its size, or leaves the mutation to libFuzzer if none fits.
+pub fn replace(input: &mut [u8], size: usize, most: usize, changed: Option<Vec<u8>>) -> usize {
+    match changed.filter(|bytes| bytes.len() <= most) {
+        Some(bytes) => {
+            input[..bytes.len()].copy_from_slice(&bytes);
+            bytes.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(input, size, most),
+    }
+}

@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use measurand::progress::Progress;
 use measurand_fuzz::{first_line, mutate_tree, save, use_one_thread};
 use measurand_models::backend::Compute;
@@ -29,13 +29,8 @@ fuzz_target!(init: use_one_thread(), |input: &[u8]| {
 });
 
 fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
-    match mutated(&input[..size], seed).filter(|json| json.len() <= most) {
-        Some(json) => {
-            input[..json.len()].copy_from_slice(&json);
-            json.len()
-        }
-        None => fuzzer_mutate(input, size, most),
-    }
+    let changed = mutated(&input[..size], seed);
+    measurand_fuzz::replace(input, size, most, changed)
 });
 
 struct Changed {

@@ -3,7 +3,7 @@
 #![no_main]
 
 use ciborium::Value;
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use measurand::classification::Classification;
 use measurand::perplexity::Perplexity;
 use measurand::text::Text;
@@ -24,13 +24,8 @@ fuzz_target!(init: use_one_thread(), |input: &[u8]| {
 });
 
 fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
-    match mutated(&input[..size], seed).filter(|state| state.len() <= most) {
-        Some(state) => {
-            input[..state.len()].copy_from_slice(&state);
-            state.len()
-        }
-        None => fuzzer_mutate(input, size, most),
-    }
+    let changed = mutated(&input[..size], seed);
+    measurand_fuzz::replace(input, size, most, changed)
 });
 
 fn open<T: Tally + Clone>(state: &[u8]) {
